@@ -1,0 +1,1 @@
+"""The commands: each parses options, runs jobs in order and reports."""

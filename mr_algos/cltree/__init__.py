@@ -1,0 +1,1 @@
+"""CLTree: clusters as rules, from a tree that tells real rows from evenly spread ones."""

@@ -1,0 +1,1 @@
+"""K-Means: seeding, iterations, the model, and their jobs."""

@@ -1,0 +1,1 @@
+"""k nearest neighbours: the search, the vote, and a job for each plan."""

@@ -1,0 +1,1 @@
+"""The block job base class, and the runners that run it."""

@@ -1,0 +1,1 @@
+"""Tables in and lines out: the only package that knows file formats."""
