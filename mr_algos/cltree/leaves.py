@@ -1,0 +1,77 @@
+"""The geometry of a counted tree's leaves: how dense each is, and which touch."""
+
+import numpy as np
+
+from mr_algos.arrays import Floats, Ints, Mask
+from mr_algos.cltree.grid import Grid
+from mr_algos.cltree.tree import Tree
+from mr_algos.compiled import kernel
+
+# Noise is even if the density of three quarters of the space is within BACKGROUND_SPREAD times that of
+# its sparsest tenth. A leaf must then be BACKGROUND_MARGIN times as dense as the median to stand out.
+BACKGROUND_SPREAD = 8.0
+BACKGROUND_MARGIN = 4.0
+
+
+class Leaves:
+    """Arrays with one entry a leaf. `density` is a logarithm, and 0 is the average of the whole table."""
+
+    def __init__(self, grid: Grid, tree: Tree) -> None:
+        self.grid, self.rows = grid, np.array(tree.leaf_rows, np.int64)
+        self.low, self.high, self.allowed = (np.array(part) for part in zip(*tree.regions(grid), strict=True))
+        category_widths = (self.allowed * grid.shares).sum(axis=2)
+        self.widths = np.where(grid.categorical, category_widths, (self.high - self.low) / grid.sizes)
+        self.volume = np.log(self.widths).sum(axis=1)
+        with np.errstate(divide="ignore"):
+            self.density = np.log(self.rows / max(self.rows.sum(), 1)) - self.volume
+
+    def background(self) -> float:
+        """The density below which a leaf is only noise; minus infinity where noise is not even."""
+        low, middle, high = weighted_quantiles(self.density, np.exp(self.volume), [0.1, 0.5, 0.75])
+        return float(middle + np.log(BACKGROUND_MARGIN)) if high < low + np.log(BACKGROUND_SPREAD) else -np.inf
+
+    def contacts(self, leaf: int, others: Ints) -> tuple[Ints, Floats, Ints]:
+        """Those of `others` that touch a leaf, the share of its face that each covers, and the axis crossed.
+
+        Two leaves touch if they abut along one axis and overlap along the rest. Disjoint sets abut.
+        """
+        grid, found = self.grid, np.empty((2, len(others)), np.int64)
+        cover = np.empty(len(others))
+        regions = self.low, self.high, self.allowed, self.widths
+        count = _find_contacts(leaf, others, *regions, grid.categorical, grid.shares, found, cover)
+        return found[0, :count], cover[:count], found[1, :count]
+
+
+def weighted_quantiles(values: Floats, weights: Floats | Ints, shares: list[float]) -> Floats:
+    order = np.argsort(values, kind="stable")
+    passed = weights[order].cumsum()
+    return values[order[np.searchsorted(passed, np.array(shares) * passed[-1])]]
+
+
+@kernel
+def _find_contacts(
+    leaf: int, others: Ints, low: Ints, high: Ints, allowed: Mask, widths: Floats,
+    categorical: Mask, shares: Floats, found: Ints, cover: Floats,
+) -> int:  # fmt: skip
+    count = 0
+    for other in others:
+        covered, crossed = 1.0, -1
+        for axis in range(len(categorical)):
+            start, end = max(low[leaf, axis], low[other, axis]), min(high[leaf, axis], high[other, axis])
+            overlap = (end - start) / (high[leaf, axis] - low[leaf, axis])
+            if categorical[axis]:
+                overlap = 0.0
+                for category in range(shares.shape[1]):
+                    if allowed[leaf, axis, category] and allowed[other, axis, category]:
+                        overlap += shares[axis, category] / widths[leaf, axis]
+            if overlap > 0:
+                covered *= overlap
+            elif overlap == 0 and crossed < 0:
+                crossed = axis
+            else:
+                crossed = -1
+                break
+        if crossed >= 0:
+            found[0, count], found[1, count], cover[count] = other, crossed, covered
+            count += 1
+    return count
