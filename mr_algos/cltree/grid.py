@@ -36,6 +36,13 @@ class Sample:
     def is_whole(self) -> bool:
         return int(self.copies.sum()) == self.table_rows
 
+    def draw(self, most: int) -> Ints:
+        """The positions of at most `most` rows, each repeated in proportion to its copies."""
+        passed = self.copies.cumsum()
+        total = int(self.copies.sum())
+        count = min(most, total)
+        return np.searchsorted(passed, np.arange(count) * total // max(count, 1), side="right")
+
 
 @dataclass(frozen=True)
 class NumberAxis:
@@ -177,6 +184,8 @@ def _number_axis(
     origin = float(round(first * scale - unit / 2))
     span = last * scale - origin
     step = float(unit * (span // unit // MOST_CELLS + 1))
+    below, above = ((fence * scale - origin) // step for fence in fences)
+    fences = (origin + below * step) / scale, (origin + (above + 1) * step) / scale
     return NumberAxis(name, position, kind, int(span // step) + 1, origin, step, scale, *fences)
 
 

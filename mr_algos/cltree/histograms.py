@@ -112,7 +112,7 @@ def look_ahead(rows: Floats, width: Floats, bins: int, virtual: float, by_ratio:
 
     Returns the relative density of the sparsest strip found, and the edge that borders it.
     """
-    start = bins - bins  # not a literal, for which numba would compile each callee again
+    start = 0
     first = best_edge(rows, width, virtual, start, bins, by_ratio)
     below, above = _density(rows, width, virtual, start, first), _density(rows, width, virtual, first, bins)
     sparsest, dense_end = min(below, above), start if below > above else bins

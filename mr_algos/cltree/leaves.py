@@ -11,24 +11,40 @@ from mr_algos.compiled import kernel
 # its sparsest tenth. A leaf must then be BACKGROUND_MARGIN times as dense as the median to stand out.
 BACKGROUND_SPREAD = 8.0
 BACKGROUND_MARGIN = 4.0
+SPARSEST = 0.05  # of the table's average density; anything sparser is noise
 
 
 class Leaves:
-    """Arrays with one entry a leaf. `density` is a logarithm, and 0 is the average of the whole table."""
+    """Arrays with one entry a leaf. `density` is a logarithm, and 0 is the average of the whole table.
+
+    `dense` lists the leaves that stand out from the noise, densest first.
+    """
 
     def __init__(self, grid: Grid, tree: Tree) -> None:
         self.grid, self.rows = grid, np.array(tree.leaf_rows, np.int64)
+        self.total_rows = max(sum(tree.leaf_rows), 1)
         self.low, self.high, self.allowed = (np.array(part) for part in zip(*tree.regions(grid), strict=True))
         category_widths = (self.allowed * grid.shares).sum(axis=2)
         self.widths = np.where(grid.categorical, category_widths, (self.high - self.low) / grid.sizes)
         self.volume = np.log(self.widths).sum(axis=1)
         with np.errstate(divide="ignore"):
-            self.density = np.log(self.rows / max(self.rows.sum(), 1)) - self.volume
+            self.density = np.log(self.rows / self.total_rows) - self.volume
 
-    def background(self) -> float:
-        """The density below which a leaf is only noise; minus infinity where noise is not even."""
-        low, middle, high = weighted_quantiles(self.density, np.exp(self.volume), [0.1, 0.5, 0.75])
-        return float(middle + np.log(BACKGROUND_MARGIN)) if high < low + np.log(BACKGROUND_SPREAD) else -np.inf
+        order = np.argsort(-self.density, kind="stable")
+        space = np.exp(self.volume[order] - self.volume.max()).cumsum()
+        high, middle, low = self.density[
+            order[np.searchsorted(space, space[-1] * np.array([0.25, 0.5, 0.9]))]
+        ]
+        self.has_even_noise = bool(high < low + np.log(BACKGROUND_SPREAD))
+        floor = max(middle + np.log(BACKGROUND_MARGIN) if self.has_even_noise else -np.inf, np.log(SPARSEST))
+        self.dense: Ints = order[self.density[order] >= floor]
+
+    def level(self, members: Ints) -> tuple[float, int]:
+        """The density and the rows of the denser half of some leaves, which are given densest first."""
+        passed = self.rows[members].cumsum()
+        half = int(np.searchsorted(passed, passed[-1] / 2))
+        volume = np.logaddexp.reduce(self.volume[members[: half + 1]])
+        return float(np.log(passed[half] / self.total_rows) - volume), int(passed[half])
 
     def contacts(self, leaf: int, others: Ints) -> tuple[Ints, Floats, Ints]:
         """Those of `others` that touch a leaf, the share of its face that each covers, and the axis crossed.
@@ -40,12 +56,6 @@ class Leaves:
         regions = self.low, self.high, self.allowed, self.widths
         count = _find_contacts(leaf, others, *regions, grid.categorical, grid.shares, found, cover)
         return found[0, :count], cover[:count], found[1, :count]
-
-
-def weighted_quantiles(values: Floats, weights: Floats | Ints, shares: list[float]) -> Floats:
-    order = np.argsort(values, kind="stable")
-    passed = weights[order].cumsum()
-    return values[order[np.searchsorted(passed, np.array(shares) * passed[-1])]]
 
 
 @kernel

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mr_algos.cltree.clusters import find_clusters
 from mr_algos.cltree.grid import Sample, build_grid
 from mr_algos.cltree.growth import RANGE_CAP, plan_tree
 from mr_algos.cltree.settings import Settings
@@ -17,7 +18,18 @@ DEFAULTS = Settings()
 MIXED_NAMES = ["plan", "city", "sex", "age", "spend", "hour"]
 MIXED_KINDS = ["category"] * 3 + ["number"] * 3
 TEXTS = {float(code): f"v{code}" for code in range(1000)}
-SHAPE_SETS = "atom chameleon_t4_8k compound engytime hepta jain lsun target twodiamonds wingnut".split()
+SHAPE_SETS = [
+    "atom",
+    "chameleon_t4_8k",
+    "compound",
+    "engytime",
+    "hepta",
+    "jain",
+    "lsun",
+    "target",
+    "twodiamonds",
+    "wingnut",
+]
 
 
 def hash_rows(features):
@@ -61,6 +73,13 @@ def lay_grid(sample, names=None, kinds=None, texts=TEXTS, settings=DEFAULTS):
     columns = sample.rows.shape[1]
     names = names or [f"x{column + 1}" for column in range(columns)]
     return build_grid(sample, names, kinds or ["number"] * columns, texts, settings)
+
+
+def fit(features, names=None, kinds=None, texts=TEXTS, settings=DEFAULTS, sample_size=50_000, **passes):
+    """(model, sample) for a table."""
+    sample = take_sample(features, sample_size)
+    grid = lay_grid(sample, names, kinds, texts, settings)
+    return find_clusters(grid, grow(features, grid, sample, settings, **passes), sample, settings), sample
 
 
 def _turn(points, angle):

@@ -1,0 +1,119 @@
+"""Grouping leaves by the faces that they share, which works in any number and kind of columns.
+
+Each dense leaf first joins the basin that covers most of its face. Touching basins then merge, the most
+alike first, unless a valley parts them or they lie along different axes, as crossing subspace clusters do.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mr_algos.arrays import Floats, Ints, Mask
+from mr_algos.cltree.leaves import Leaves
+
+NO_GROUP = -1
+JOINING_COVER = 0.25  # the share of a leaf's face that a basin must cover to take it
+LINKING_COVER = 0.05  # and to count as touching it
+# Two groups stay apart if any of these is reached.
+VALLEY_DROP, VALLEY_Z = 2.5, 3.0  # how much sparser the leaf between them is, and how surely
+HULL_GROWTH = 10.0  # the volume of the box round both, over the sum of their own
+HULL_GROWTH_ACROSS_CATEGORIES = 2.0  # lower, since any two sets of categories touch
+DILUTION = 30.0  # a group's density, over that of the box round both
+FEWEST_TO_DILUTE = 30  # the box of fewer rows is mostly chance
+FAINTEST = 1.1  # of the table's average density; a fainter group is a stray piece of another's fringe
+SWEEPS = (0.25, 0.5, 0.75, 1.0, 1.0)  # each sweep merges the pairs whose separation is below its limit
+
+
+class Link(NamedTuple):
+    leaf: int
+    basin: int
+    across_categories: bool
+
+
+class Group:
+    """Some leaves, and the even box with their rows' mean and variance."""
+
+    def __init__(self, leaves: Leaves, members: Ints) -> None:
+        self.members = members = members[np.argsort(-leaves.density[members], kind="stable")]
+        self.rows = int(leaves.rows[members].sum())
+        self.level, self.level_rows = leaves.level(members)
+        grid, widths = leaves.grid, leaves.widths[members]
+        weights = (leaves.rows[members] / self.rows)[:, None]
+        middles = leaves.low[members] / grid.sizes + widths / 2
+        mean = (middles * weights).sum(axis=0)
+        reach = np.sqrt(((3 * (middles - mean) ** 2 + widths**2 / 4) * weights).sum(axis=0))
+        self.low, self.high = (mean - reach)[~grid.categorical], (mean + reach)[~grid.categorical]
+        lift = (leaves.allowed[members] * (weights / widths)[:, :, None]).sum(axis=0)
+        self.categories = lift[grid.categorical] >= 0.5  # those with at least half their usual share
+        self.volume = _volume(leaves, self.low, self.high, self.categories)
+
+
+def group_by_faces(leaves: Leaves, smallest: float) -> Ints:
+    """Each leaf's group, or NO_GROUP. A valley never protects a group of under `smallest` rows."""
+    homes = np.full(len(leaves.rows), NO_GROUP)
+    links = fill_basins(leaves, homes)
+    groups = {
+        home: Group(leaves, np.flatnonzero(homes == home)) for home in set(homes[leaves.dense].tolist())
+    }
+    known: dict[tuple[Group, Group, Link], float] = {}
+    for limit in SWEEPS:
+        judged = set()
+        for link in links:
+            first, second = sorted((int(homes[link.leaf]), int(homes[link.basin])))
+            if first == second or (first, second, link.across_categories) in judged:
+                continue
+            judged.add((first, second, link.across_categories))  # by their densest link alone
+            pair = groups[first], groups[second], link
+            if pair not in known:
+                known[pair] = _separation(leaves, *pair, smallest)
+            if known[pair] < limit:
+                members = np.append(groups[first].members, groups.pop(second).members)
+                homes[members], groups[first] = first, Group(leaves, members)
+    for group in groups.values():
+        if group.level < math.log(FAINTEST):
+            homes[group.members] = NO_GROUP
+    return homes
+
+
+def fill_basins(leaves: Leaves, homes: Ints) -> list[Link]:
+    """Give each dense leaf that lacks a home a denser neighbour's, or else its own number.
+
+    Returns the other basins that those leaves touch, densest leaf first.
+    """
+    links = []
+    for place, leaf in enumerate(leaves.dense.tolist()):
+        if homes[leaf] != NO_GROUP:
+            continue
+        touching, cover, axes = leaves.contacts(leaf, leaves.dense[:place])
+        basins = homes[touching]
+        along_numbers = np.bincount(basins, cover * ~leaves.grid.categorical[axes], minlength=1)
+        best = int(along_numbers.argmax())
+        homes[leaf] = best if along_numbers[best] >= JOINING_COVER else leaf
+        for basin in np.flatnonzero(np.bincount(basins, cover) >= LINKING_COVER).tolist():
+            if basin != homes[leaf]:
+                links.append(Link(leaf, basin, bool(along_numbers[basin] == 0)))
+    return links
+
+
+def _volume(leaves: Leaves, low: Floats, high: Floats, categories: Mask) -> float:
+    shares = leaves.grid.shares[leaves.grid.categorical]
+    return float(np.log(high - low).sum() + np.log((categories * shares).sum(axis=1)).sum())
+
+
+def _separation(leaves: Leaves, first: Group, second: Group, link: Link, smallest: float) -> float:
+    """The strongest reason to keep two groups apart, scaled so that 1 is enough."""
+    low, high = np.minimum(first.low, second.low), np.maximum(first.high, second.high)
+    hull = _volume(leaves, low, high, first.categories | second.categories)
+    growth = HULL_GROWTH_ACROSS_CATEGORIES if link.across_categories else HULL_GROWTH
+    reasons = [float(hull - np.logaddexp(first.volume, second.volume)) / math.log(growth)]
+    for group in (first, second):
+        if group.rows >= max(smallest, FEWEST_TO_DILUTE):
+            dilution = math.log(group.rows / (first.rows + second.rows)) + hull - group.volume
+            reasons.append(dilution / math.log(DILUTION))
+    lower = min(first, second, key=lambda group: group.level)
+    error = math.sqrt(1 / lower.level_rows + 1 / leaves.rows[link.leaf])
+    valley = float(lower.level - leaves.density[link.leaf]) / max(math.log(VALLEY_DROP), VALLEY_Z * error)
+    # Just under 1: a small group waits for the last sweeps, by when it may have grown.
+    reasons.append(valley if min(first.rows, second.rows) >= smallest else min(valley, 0.9))
+    return max(reasons)

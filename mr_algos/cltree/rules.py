@@ -1,0 +1,133 @@
+"""A short rule for each cluster. The tree assigns rows; a rule only sums a cluster up, and says how well."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mr_algos.arrays import Array, Floats, Mask
+from mr_algos.cltree.grid import CategoryAxis, NumberAxis, Sample
+from mr_algos.cltree.model import Model, cluster_name
+from mr_algos.cltree.wording import membership_text, one_line, roundest, value_text
+from mr_algos.parallel import parallel_map
+
+DRAWN_ROWS = 50_000
+MOST_CONDITIONS = 5
+WORTH_SAYING = 0.03  # a condition must shut out this many other rows for each row of the cluster
+TAIL = 0.005  # the share of a cluster that each bound, and each omitted category, may leave out
+SLACK = 0.03  # how far a bound may move outwards to a round value, as a share of the cluster's range
+NO_STRUCTURE = "No clusters: no large enough group of rows is denser than chance would make it."
+
+
+class Rule(NamedTuple):
+    """`coverage` is the share of the cluster that meets the rule; `precision` the reverse."""
+
+    text: str
+    coverage: float
+    precision: float
+
+
+class _Condition(NamedTuple):
+    text: str
+    holds: Mask
+    halves: tuple["_Condition", ...] = ()
+
+
+def find_rules(model: Model, sample: Sample) -> list[Rule]:
+    """A rule for each cluster's dense regions, measured on the sample."""
+    drawn = sample.draw(DRAWN_ROWS)
+    features = sample.rows[drawn]
+    clusters, cells = model.assign_dense(features), model.grid.cells(features)
+    columns: list[Array] = [
+        np.ascontiguousarray(
+            cells[:, index] if isinstance(axis, CategoryAxis) else features[:, axis.position]
+        )
+        for index, axis in enumerate(model.grid.axes)
+    ]
+    return parallel_map(
+        lambda cluster: _rule(model, columns, clusters == cluster), range(len(model.clusters))
+    )
+
+
+def rules_text(model: Model, rules: list[Rule]) -> str:
+    """The clusters and their rules, for people."""
+    lines = [] if rules else [NO_STRUCTURE]
+    for index, (cluster, rule) in enumerate(zip(model.clusters, rules, strict=True)):
+        density = f"{cluster.density:,.0f}" if 100 <= cluster.density < 1e9 else f"{cluster.density:.3g}"
+        size = f"{cluster.rows:,} rows ({cluster.share:.1%})"
+        lines += [
+            f"{cluster_name(index)}: {size}, density {density} x average",
+            f"    {rule.text}",
+            f"    coverage {rule.coverage:.0%}, precision {rule.precision:.0%}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _rule(model: Model, columns: list[Array], inside: Mask) -> Rule:
+    members = np.flatnonzero(inside)
+    if len(members) == 0:
+        return Rule("(too few of its rows are in the sample to describe it)", 0.0, 0.0)
+    candidates = [
+        _categories(axis, column, column[members])
+        if isinstance(axis, CategoryAxis)
+        else _range(axis, column, column[members])
+        for axis, column in zip(model.grid.axes, columns, strict=True)
+    ]
+    worth = WORTH_SAYING * len(members)
+
+    def admitted(conditions: list[_Condition]) -> Mask:
+        others = ~inside
+        for condition in conditions:
+            others &= condition.holds
+        return others
+
+    chosen: list[_Condition] = []
+    while len(chosen) < MOST_CONDITIONS:
+        others = admitted(chosen)
+        best = min(candidates, key=lambda condition: np.count_nonzero(others & condition.holds))
+        if np.count_nonzero(others & ~best.holds) < worth:
+            break
+        chosen.append(best)
+
+    # A later condition may make an earlier one, or one of its bounds, needless.
+    for place in reversed(range(len(chosen))):
+        condition, others = chosen[place], admitted(chosen[:place] + chosen[place + 1 :])
+        needless = others & ~condition.holds
+        if np.count_nonzero(needless) < worth:
+            del chosen[place]
+        elif condition.halves:
+            half = min(condition.halves, key=lambda half: np.count_nonzero(needless & half.holds))
+            if np.count_nonzero(needless & half.holds) < TAIL * len(members):
+                chosen[place] = half
+
+    covered = int(np.count_nonzero(np.all([inside, *(condition.holds for condition in chosen)], axis=0)))
+    matched = covered + int(np.count_nonzero(admitted(chosen)))
+    text = " and ".join(condition.text for condition in chosen) or "any row"
+    return Rule(text, covered / len(members), covered / max(matched, 1))
+
+
+def _range(axis: NumberAxis, column: Floats, own: Floats) -> _Condition:
+    name, known = one_line(axis.name), np.sort(own[~np.isnan(own)])
+    if len(known) == 0:
+        return _Condition(f"{name} = (missing)", np.isnan(column))
+    tail = int(TAIL * len(known))
+    low, high = float(known[tail]), float(known[-1 - tail])
+    low, high = roundest(axis, low, -SLACK * (high - low)), roundest(axis, high, SLACK * (high - low))
+    low_text, high_text = value_text(axis, low), value_text(axis, high)
+    above = _Condition(f"{name} >= {low_text}", column >= low)
+    below = _Condition(f"{name} <= {high_text}", column <= high)
+    if low == high:
+        return _Condition(f"{name} = {low_text}", column == low)
+    return _Condition(f"{low_text} <= {name} <= {high_text}", above.holds & below.holds, (above, below))
+
+
+def _categories(axis: CategoryAxis, column: Array, own: Array) -> _Condition:
+    shares, usual = np.bincount(own, minlength=axis.size) / len(own), np.array(axis.shares)
+    # A category that is far rarer here than elsewhere belongs to strays.
+    kept = (shares >= usual / 2) & (shares >= np.minimum(TAIL, shares.max() / 10))
+    listed, omitted = (
+        np.flatnonzero(kept).tolist(),
+        np.flatnonzero(~kept & (usual * len(column) > 0.5)).tolist(),
+    )
+    if 0 < len(omitted) < len(listed) / 2:
+        return _Condition(membership_text(axis, omitted, negated=True), ~np.isin(column, omitted))
+    return _Condition(membership_text(axis, listed), kept[column])

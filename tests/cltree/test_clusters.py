@@ -1,0 +1,133 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import NearestNeighbors
+
+from mr_algos.cltree.leaves import Leaves
+from mr_algos.cltree.model import NOISE, Model
+from mr_algos.cltree.peaks import _find_neighbours
+from mr_algos.cltree.rules import NO_STRUCTURE, find_rules, rules_text
+from mr_algos.cltree.settings import Settings
+from mr_algos.cltree.sql import to_sql
+from mr_algos.cltree.tree import Cut, Tree
+from mr_algos.errors import DataError
+from tests.cltree import shapes
+
+
+def score(features, truth, **options):
+    return adjusted_rand_score(truth, shapes.fit(features, **options)[0].assign(features))
+
+
+def test_contacts_give_the_share_of_a_face():
+    # A 10 x 10 square: leaf 0 is its left half; leaves 1 and 2 are the right half, below and above y = 3.
+    grid = shapes.lay_grid(shapes.take_sample(np.array(list(np.ndindex(10, 10)), float)))
+    leaves = Leaves(grid, Tree((Cut(0, 5), None, Cut(1, 3), None, None), (50, 30, 20)))
+    assert np.exp(leaves.density) == pytest.approx([1, 2, 20 / 35])
+    touching, cover, axes = leaves.contacts(0, np.array([1, 2]))
+    assert (touching.tolist(), cover.tolist(), axes.tolist()) == ([1, 2], [0.3, 0.7], [0, 0])
+
+
+def test_neighbours_match_scikit_learn():
+    points = np.random.default_rng(0).normal(size=(400, 3))
+    points = points[np.argsort(points[:, 0])]
+    neighbours = np.empty((400, 9), np.int64)
+    _find_neighbours(points, 0, neighbours, np.empty((400, 9)))
+    assert (neighbours == NearestNeighbors(n_neighbors=9).fit(points).kneighbors()[1]).all()
+
+
+@pytest.mark.parametrize("generate", [shapes.crescents, shapes.rings, shapes.ellipses, shapes.blobs])
+def test_curved_and_slanted_clusters_are_found(generate):
+    assert np.mean([score(*generate(3000, seed)) for seed in range(200, 208)]) >= 0.7
+
+
+@pytest.mark.parametrize("criterion", ["gain", "ratio"])
+def test_subspace_clusters_are_found(criterion):
+    assert score(*shapes.subspace(60_000, 200), settings=Settings(criterion)) >= 0.9
+
+
+def test_mixed_clusters_are_found():
+    assert score(*shapes.mixed(20_000, 200), kinds=shapes.MIXED_KINDS) >= 0.9
+
+
+def test_linked_categories_alone_make_clusters():
+    random = np.random.default_rng(0)
+    truth = random.integers(0, 4, 5000)
+    answers = np.where(random.random((5000, 5)) < 0.9, truth[:, None], random.integers(0, 4, (5000, 5)))
+    model = replace(shapes.fit(answers.astype(float), kinds=["category"] * 5)[0], no_noise=True)
+    assert adjusted_rand_score(truth, model.assign(answers.astype(float))) >= 0.9
+
+
+@pytest.mark.skipif(shapes.data_folder() is None, reason="MR_ALGOS_DATA does not name the public sets")
+@pytest.mark.parametrize(("sets", "least"), [(shapes.standard_sets, 0.76), (shapes.shape_sets, 0.7)])
+def test_public_sets(sets, least):
+    assert np.mean([score(features, truth) for _, features, truth in sets(shapes.data_folder())]) >= least
+
+
+def test_even_noise_has_no_clusters():
+    for seed in range(100):
+        features, kinds = shapes.even(seed)
+        assert shapes.fit(features, kinds=kinds)[0].clusters == ()
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5, 10])
+@pytest.mark.parametrize("rows", [300, 5000])
+def test_one_gaussian_is_one_cluster(rows, columns):
+    assert len(shapes.fit(np.random.default_rng(0).normal(size=(rows, columns)))[0].clusters) == 1
+
+
+@pytest.mark.parametrize("features", [np.ones((1, 2)), np.ones((50, 2)), np.full((50, 1), np.nan), np.eye(3)])
+def test_a_table_with_nothing_to_cut_says_so(features):
+    model, sample = shapes.fit(features)
+    assert (replace(model, no_noise=True).assign(features) == NOISE).all()
+    assert rules_text(model, find_rules(model, sample)) == NO_STRUCTURE + "\n"
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_awkward_tables_give_a_model_that_can_be_saved(seed):
+    random = np.random.default_rng(seed)
+    rows = int(random.choice([11, 40, 300, 3000]))
+    choices = [
+        random.integers(0, 2, rows),
+        random.zipf(1.5, rows) % 900,
+        random.lognormal(0, 3, rows),
+        random.normal(size=rows) * 1e-30,
+        random.normal(size=rows).round() + 1e15,
+        np.where(random.random(rows) < 0.8, 0, random.random(rows)),
+    ]
+    picked = random.integers(0, len(choices), random.integers(1, 7))
+    features = np.column_stack([choices[choice] for choice in picked]).astype(float)
+    features[random.random(features.shape) < random.choice([0, 0.3])] = np.nan
+    kinds = ["category" if choice < 2 and seed % 2 else "number" for choice in picked]
+    settings = Settings(min_y=random.choice([0, 0.005, 0.3]), min_rd=random.choice([0, 0.01, 1]))
+    model, sample = shapes.fit(features, kinds=kinds, settings=settings, sample_size=1000)
+    model = replace(model, no_noise=True)
+    loaded = Model.from_dict(json.loads(json.dumps(model.to_dict(), allow_nan=False)))
+    assert loaded == model
+    assert (loaded.assign(features) == model.assign(features)).all()
+    assert len(find_rules(model, sample)) == len(model.clusters)
+    assert to_sql(model).endswith(("END", "END)"))
+
+
+def test_sizes_are_the_labelled_rows_largest_first():
+    features, _ = shapes.subspace(20_000, 0)
+    model, _ = shapes.fit(features, sample_size=5000)
+    sizes = np.bincount(model.assign(features) + 1)[1:].tolist()
+    assert [cluster.rows for cluster in model.clusters] == sizes == sorted(sizes, reverse=True)
+
+
+def test_no_noise_moves_only_the_noise_rows():
+    features, truth = shapes.blobs(3000, 0, columns=6)
+    model, _ = shapes.fit(features)
+    dense, every = model.assign(features), replace(model, no_noise=True).assign(features)
+    assert dense.min() == NOISE < every.min()
+    assert (every == dense)[dense != NOISE].all()
+    assert adjusted_rand_score(truth, every) > adjusted_rand_score(truth, dense)
+
+
+@pytest.mark.parametrize("damage", [{"cuts": []}, {"leaf_rows": [1]}, {"clusters": []}, {"axes": [{}]}])
+def test_a_damaged_model_is_refused(damage):
+    with pytest.raises(DataError, match="damaged"):
+        Model.from_dict(shapes.fit(shapes.blobs(500, 0)[0])[0].to_dict() | damage)

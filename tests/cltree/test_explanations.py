@@ -1,0 +1,132 @@
+"""Rules, SQL and pictures must all say what the model does."""
+
+import shutil
+import sqlite3
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mr_algos.cltree.grid import NumberAxis
+from mr_algos.cltree.model import cluster_name
+from mr_algos.cltree.pictures import leaf_boxes, to_graphviz
+from mr_algos.cltree.rules import find_rules
+from mr_algos.cltree.sql import to_sql
+from mr_algos.cltree.wording import roundest, value_text
+from tests.cltree import shapes
+
+NAMES = ['the "plan"', "city's\\", "select", "âge\n", "when", "a & b"]
+KINDS = ["category"] * 3 + ["number", "date", "number"]
+TEXTS = {float(code): f'it\'s "{code}" \\' for code in range(100)}
+NEW_YEAR_2024 = 1_704_067_200
+
+
+def awkward_model():
+    """(model, rows to label). The rows include values on every edge and fence, and unseen categories."""
+    features, _ = shapes.mixed(6000, 0)
+    random = np.random.default_rng(0)
+    features[:, 4] = NEW_YEAR_2024 + (features[:, 4] * 30_000).round()
+    features[random.random(features.shape) < 0.03] = np.nan
+    model, _ = shapes.fit(features, NAMES, KINDS, TEXTS)
+    probes = [features]
+    for index, axis in enumerate(model.grid.axes):
+        values = [99.0]
+        if isinstance(axis, NumberAxis):
+            values = [axis.edge(cut.edge) for cut in model.tree.cuts if cut and cut.axis == index]
+            values += [axis.low_fence, axis.high_fence, axis.low_fence - 1, axis.high_fence + 1]
+        for value in values:
+            probes.append(features[:100].copy())
+            probes[-1][:, axis.position] = value
+    return model, np.concatenate(probes)
+
+
+def sql_value(value, kind):
+    if np.isnan(value):
+        return None
+    if kind == "date":
+        return str(np.datetime64(round(value * 1000), "ms"))
+    return TEXTS[value] if kind == "category" else value
+
+
+def run_sql(model, features, names, kinds):
+    columns = ", ".join('"{}"'.format(name.replace('"', '""')) for name in names)
+    database = sqlite3.connect(":memory:")
+    database.execute(f"CREATE TABLE t ({columns})")
+    rows = [list(map(sql_value, row, kinds)) for row in features.tolist()]
+    database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(names))})", rows)
+    labels = [
+        label for (label,) in database.execute(f"SELECT {to_sql(model, 'sqlite')} FROM t ORDER BY rowid")
+    ]
+    database.close()
+    return labels
+
+
+@pytest.mark.parametrize("no_noise", [False, True])
+def test_sql_gives_every_row_the_models_label(no_noise):
+    model, features = awkward_model()
+    model = replace(model, no_noise=no_noise)
+    assert len(model.clusters) >= 4
+    assert run_sql(model, features, NAMES, KINDS) == list(map(cluster_name, model.assign(features)))
+
+
+@pytest.mark.parametrize("clusters", [0, 1, 144])
+def test_sql_runs_with_any_number_of_clusters(clusters):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(9000, 2)) if clusters else random.random((9000, 2))
+    if clusters > 1:
+        features += 10 * random.integers(0, 12, (9000, 2))
+    model = replace(shapes.fit(features, settings=replace(shapes.DEFAULTS, min_y=0.002))[0], no_noise=True)
+    assert len(model.clusters) == clusters
+    labels = run_sql(model, features[:2000], ["x1", "x2"], ["number"] * 2)
+    assert labels == list(map(cluster_name, model.assign(features[:2000])))
+
+
+def test_rules_name_only_the_planted_conditions():
+    model, sample = shapes.fit(shapes.mixed(20_000, 0)[0], shapes.MIXED_NAMES, shapes.MIXED_KINDS)
+    rules = find_rules(model, sample)
+    assert set(rules[3].text.split(" and ")) <= {"city = v9", "18 <= hour <= 22", "plan in {v2, v3}"}
+    assert "100 <= spend <= 250" in rules[0].text
+    assert all(rule.coverage > 0.9 and rule.precision > 0.9 and "sex" not in rule.text for rule in rules)
+
+
+def test_coverage_and_precision_are_those_of_the_printed_rule():
+    features, _ = shapes.subspace(10_000, 0)
+    model, sample = shapes.fit(features)
+    clusters, rows = model.assign(features), [{f"x{i + 1}": x for i, x in enumerate(row)} for row in features]
+    for cluster, rule in enumerate(find_rules(model, sample)):
+        code = compile(rule.text, "rule", "eval")
+        holds = np.array([eval(code, row) for row in rows])
+        assert rule.coverage == holds[clusters == cluster].mean()
+        assert rule.precision == (clusters[holds] == cluster).mean()
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "reach", "text"),
+    [
+        ("number", 701.915, -4.0, "700"),
+        ("number", 0.12345, 0.002, "0.124"),
+        ("number", 0.3, -0.5, "0"),
+        ("date", NEW_YEAR_2024 + 200_000.0, -300_000.0, "2024-01-01"),
+        ("date", NEW_YEAR_2024 + 30_000.0, 3000.0, "2024-01-01T09:00"),
+        ("date", -1.0, 0.0, "1969-12-31T23:59:59"),
+    ],
+)
+def test_bounds_move_to_the_roundest_value_in_reach(kind, value, reach, text):
+    axis = NumberAxis("x", 0, kind, 1, 0, 1, 1, 0, 1)
+    assert value_text(axis, roundest(axis, value, reach)) == text
+
+
+@pytest.mark.skipif(shutil.which("dot") is None, reason="Graphviz is not installed")
+def test_graphviz_accepts_any_names():
+    source = to_graphviz(awkward_model()[0])
+    drawn = subprocess.run(["dot", "-Tsvg"], input=source, capture_output=True, encoding="utf-8", check=True)
+    assert "the &quot;plan&quot;" in drawn.stdout
+    assert "when &lt; 2024" in drawn.stdout
+
+
+def test_the_middle_of_a_box_is_in_its_cluster():
+    model, _ = shapes.fit(shapes.blobs(2000, 0)[0])
+    boxes = leaf_boxes(model)
+    middles = np.array([[np.mean(box.ranges[name]) for name in ("x1", "x2")] for box in boxes])
+    assert model.assign(middles).tolist() == [box.cluster for box in boxes]
