@@ -19,6 +19,9 @@ DRAWN_ROWS = 20_000  # the sample's rows that find peaks and fit profiles
 # few axes. They also beat leaves on a small table, whose leaves are coarse, unless even noise fills it.
 FEW_AXES = 4
 SMALL_TABLE_ROWS, SMALL_TABLE_AXES = 1000, 16
+# Categories are as wide as they are common, so noise among them is uneven and has no one level. There, a
+# leaf is noise if it is sparser than both the table's average and this share of its cluster's density.
+MIXED_FRINGE = 0.1
 
 
 def find_clusters(
@@ -56,7 +59,8 @@ def _peaks_apply(leaves: Leaves, drawn: int, smallest_drawn: float) -> bool:
     axes = len(leaves.grid.axes)
     is_small = drawn <= SMALL_TABLE_ROWS and axes <= SMALL_TABLE_AXES and not leaves.has_even_noise
     sees_smallest = leaves.total_rows <= DRAWN_ROWS or smallest_drawn >= neighbour_count(drawn)
-    has_distances = drawn >= FEWEST_ROWS and not leaves.grid.categorical.any()
+    # Along one axis the leaves already are the best histogram, and a chance gap would part neighbours.
+    has_distances = axes > 1 and drawn >= FEWEST_ROWS and not leaves.grid.categorical.any()
     return has_distances and sees_smallest and (axes <= FEW_AXES or is_small)
 
 
@@ -82,7 +86,10 @@ def _cores(leaves: Leaves, groups: Ints, smallest: float, min_rd: float) -> list
     for group in np.unique(groups[groups != NO_GROUP]):
         members = leaves.dense[groups[leaves.dense] == group]
         level, _ = leaves.level(members)
-        core = members[leaves.density[members] >= level + (math.log(min_rd) if min_rd else -math.inf)]
+        floor = level + math.log(min_rd) if min_rd else -math.inf
+        if leaves.grid.categorical.any():
+            floor = max(floor, min(0.0, level + math.log(MIXED_FRINGE)))
+        core = members[leaves.density[members] >= floor]
         if leaves.rows[core].sum() >= smallest:
             cores.append(core)
     return sorted(cores, key=lambda core: (-leaves.rows[core].sum(), core.min()))

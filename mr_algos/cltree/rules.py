@@ -14,6 +14,7 @@ DRAWN_ROWS = 50_000
 MOST_CONDITIONS = 5
 WORTH_SAYING = 0.03  # a condition must shut out this many other rows for each row of the cluster
 TAIL = 0.005  # the share of a cluster that each bound, and each omitted category, may leave out
+ALWAYS_LISTED = 0.05  # a category with this share of a cluster is in its rule, however common elsewhere
 SLACK = 0.03  # how far a bound may move outwards to a round value, as a share of the cluster's range
 NO_STRUCTURE = "No clusters: no large enough group of rows is denser than chance would make it."
 
@@ -122,8 +123,8 @@ def _range(axis: NumberAxis, column: Floats, own: Floats) -> _Condition:
 
 def _categories(axis: CategoryAxis, column: Array, own: Array) -> _Condition:
     shares, usual = np.bincount(own, minlength=axis.size) / len(own), np.array(axis.shares)
-    # A category that is far rarer here than elsewhere belongs to strays.
-    kept = (shares >= usual / 2) & (shares >= np.minimum(TAIL, shares.max() / 10))
+    # A category that is far rarer here than elsewhere belongs to stray rows.
+    kept = (shares >= np.minimum(usual / 2, ALWAYS_LISTED)) & (shares >= min(TAIL, shares.max() / 10))
     listed, omitted = (
         np.flatnonzero(kept).tolist(),
         np.flatnonzero(~kept & (usual * len(column) > 0.5)).tolist(),
