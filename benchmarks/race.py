@@ -45,12 +45,7 @@ class Race:
             "predict": ["--model", self.folder / "model.json"],
         }[workload.driver]
         keep = [] if workload.keep else ["--keep", "none"]
-        return [
-            "-" if self.piped else str(self.input),
-            *map(str, particular),
-            *keep,
-            *workload.options.split(),
-        ]
+        return ["-" if self.piped else str(self.input), *map(str, particular), *keep, *workload.options.split()]
 
     def run_ours(self) -> None:
         workload = self.workload

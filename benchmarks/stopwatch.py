@@ -28,11 +28,7 @@ class CommandError(Exception):
 
 
 def measure(
-    command: list[str],
-    output: Path,
-    limit: float,
-    piped: Path | None = None,
-    variables: dict[str, str] | None = None,
+    command: list[str], output: Path, limit: float, piped: Path | None = None, variables: dict[str, str] | None = None
 ) -> Timing:
     """Run a command into `output` for at most `limit` seconds, feeding it `piped` through a pipe."""
     report = subprocess.run(

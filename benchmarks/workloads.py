@@ -70,9 +70,7 @@ WIDE = [
     Workload("knn-weighted", "knn", SPACE, 10, "pykdtree", "--vote distance"),
     Workload("knn-probabilities", "knn", SPACE, 10, "pykdtree", "--result probabilities"),
     Workload("knn-neighbours", "knn", SPACE, 10, "pykdtree", "--result neighbours"),
-    Workload(
-        "knn-mean", "knn", replace(SPACE, extra="numeric-labels"), 10, TREES, "--label label --result mean"
-    ),
+    Workload("knn-mean", "knn", replace(SPACE, extra="numeric-labels"), 10, TREES, "--label label --result mean"),
     Workload("knn-local", "knn", TABLE, 10, EITHER, "-r local"),
     Workload("knn-tiny", "knn", TINY, 10, TREES),
     Workload("knn-cold", "knn", TINY, 10, TREES, cold=True),

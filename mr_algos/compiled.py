@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 @cache
 def _fingerprint(folder: Path) -> int:
     sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return zlib.crc32(b"".join(source for source in sources if b"compiled import" in source))
+    return zlib.crc32(b"".join(source for source in sources if b"compiled import" in source or b"numba" in source))
 
 
 def _cache_folder(source: Path) -> Path:

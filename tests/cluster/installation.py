@@ -45,8 +45,7 @@ def fetch_jars() -> Path:
         return jars
     if not shutil.which("mvn"):
         raise ClusterError(
-            "no mvn on the PATH to fetch Hadoop with. "
-            "Install Maven (`apt install maven` or `brew install maven`)."
+            "no mvn on the PATH to fetch Hadoop with. Install Maven (`apt install maven` or `brew install maven`)."
         )
     print(f"with-hadoop: fetching Hadoop into {jars} (once, about 100 MB)", file=sys.stderr)
     cache.mkdir(parents=True, exist_ok=True)
@@ -80,9 +79,7 @@ def install(home: Path, java: Path, jars: Path) -> None:
 
     libraries = [f"{common}/*", f"{share}/hdfs"]
     variables = {"JAVA_HOME": str(java), "java_options": JAVA_OPTIONS, "libraries": ":".join(libraries)}
-    (conf / "hadoop-env.sh").write_text(
-        "".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items())
-    )
+    (conf / "hadoop-env.sh").write_text("".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items()))
     shutil.copy(HERE / "log4j.properties", conf)
     for name, properties in site_files(home, [str(conf), *libraries]).items():
         write_site_file(conf / name, properties)

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+RUN = $(VENV)/bin/python
+WITH_HADOOP = $(RUN) tests/cluster/with-hadoop
+
+.PHONY: help demo knn hadoop-demo test test-hadoop test-spark lint bench clean
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1 \2/p' Makefile | while read -r name text; do printf '%-12s %s\n' "$$name" "$$text"; done
+
+$(RUN):
+	$(PYTHON) -m venv $(VENV)
+
+# $(VENV)/has-NAME records that the package is installed with the extra NAME.
+$(VENV)/has-%: setup.cfg | $(RUN)
+	$(RUN) -m pip install --quiet --editable '.[$*]'
+	@touch $@
+
+demo: knn ## Run the examples in sample_data/
+
+knn: $(VENV)/has-plots ## Run the original's kNN example through the secondary sort
+	$(RUN) -m drivers.knn
+
+hadoop-demo: $(VENV)/has-plots ## Run the kNN example on a one-node cluster (needs Java and Maven)
+	$(WITH_HADOOP) $(RUN) -m drivers.knn -r hadoop
+
+test: $(VENV)/has-test ## Run the tests that need no cluster
+	$(RUN) -m pytest
+
+test-hadoop: $(VENV)/has-test $(VENV)/has-spark ## Run the tests on real HDFS and YARN (needs Java and Maven)
+	$(WITH_HADOOP) $(RUN) -m pytest -m hadoop
+
+test-spark: $(VENV)/has-test $(VENV)/has-spark ## Run the tests on local Spark (needs Java)
+	$(RUN) -m pytest -m spark
+
+lint: $(VENV)/has-test $(VENV)/has-lint ## Run ruff on all code and strict mypy on the source
+	$(RUN) -m ruff check . tests/cluster/with-hadoop
+	$(RUN) -m ruff format --check . tests/cluster/with-hadoop
+	$(RUN) -m mypy
+
+bench: $(VENV)/has-bench ## Time the workloads beside their peers; BENCH="--wide" or BENCH="knn-*" chooses
+	$(RUN) -m benchmarks.run $(BENCH)
+
+clean: ## Remove the virtual environment and the demos' results
+	rm -rf $(VENV) out build mr_algos.egg-info

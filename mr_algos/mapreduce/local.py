@@ -1,0 +1,96 @@
+"""mrjob's local runner, which starts a process for each task, changed to divide its input in bulk."""
+
+import os
+import subprocess
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from mrjob.local import LocalMRJobRunner
+
+from mr_algos.errors import MachineError
+from mr_algos.mapreduce.job import BlockJob
+from mr_algos.mapreduce.splits import plan_splits
+from mr_algos.parallel import cores
+from mr_algos.records.lines import file_chunks, stream_chunks, with_plain_ends
+from mr_algos.records.table import whole_files
+
+if TYPE_CHECKING:
+    from mr_algos.mapreduce.results import Results
+    from mr_algos.mapreduce.session import Session
+
+
+class LocalRunner(LocalMRJobRunner):  # type: ignore[misc]
+    """Runs the commands that a cluster would, with `sort` as the shuffle."""
+
+    def __init__(self, job: BlockJob[Any], **options: Any) -> None:
+        super().__init__(**options | {"bootstrap_mrjob": False, "check_input_paths": False})
+        self.job = job
+        self._processes: set[subprocess.Popen[bytes]] = set()
+
+    def run_into(self, results: "Results", session: "Session") -> None:
+        """Run the job, and hand its output to `results`."""
+        self._session = session
+        self._opts["local_tmp_dir"] = str(session.scratch)
+        self.job.write_work({f"file://{file.table}/{file.source}": file for file in whole_files(self.job.work.tables)})
+        self.run()
+        for task, part in enumerate(sorted(Path(self._output_dir).glob("part-*"))):
+            with part.open("rb") as output:
+                results.sift(task, stream_chunks(output))
+
+    def _input_paths_for_step(self, step_num: int) -> list[str]:
+        return sorted(super()._input_paths_for_step(step_num)) if step_num else []
+
+    def _get_input_paths(self) -> list[str]:
+        return []
+
+    def _split_mapper_input(self, input_paths: list[str], step_num: int) -> list[dict[str, Any]]:
+        tables, splits = self.job.work.tables, []
+        ranges = [(path, path, 0, os.path.getsize(path)) for path in input_paths]
+        for task in plan_splits(tables, self._session.options.splits) if step_num == 0 else ():
+            for split in task:
+                path = tables[split.table].sources[split.source].path
+                ranges.append((f"{split.table}/{split.source}", path, split.start, split.length))
+        inputs = self._yield_split_fileobjs("mapper", step_num)
+        for name, path, start, length in ranges:
+            with next(inputs) as copy:
+                copy.writelines(map(with_plain_ends, file_chunks(path, start, length)) if step_num == 0 else [])
+            if step_num:
+                os.replace(path, copy.name)
+            splits.append({"file": name, "start": start, "length": length})
+        return splits
+
+    def _split_reducer_input(self, step_num: int) -> int:
+        """One reducer, as on the inline runner."""
+        with next(self._yield_split_fileobjs("reducer", step_num)) as only_input:
+            os.replace(self._sorted_reducer_input_path(step_num), only_input.name)
+        return 1
+
+    def _cmdenv(self) -> dict[str, str]:
+        package_home = str(Path(__file__).parents[2])
+        given: dict[str, str] = super()._cmdenv()
+        return given | {"PYTHONPATH": os.pathsep.join(filter(None, [given.get("PYTHONPATH"), package_home]))}
+
+    def _invoke_task_func(self, task_type: str, step_num: int, task_num: int) -> Callable[..., None]:
+        return partial(self._invoke, self._substep_args(step_num, task_type))
+
+    def _invoke(
+        self, command: list[str], stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes], cwd: str, env: dict[str, str]
+    ) -> None:
+        process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd, env=env)
+        self._processes.add(process)
+        if status := process.wait():
+            said = Path(stderr.name).read_text(errors="replace").strip().rpartition("\n")[2]
+            raise MachineError(f"a task ended with status {status}{': ' * bool(said)}{said}")
+
+    def _run_multiple(self, funcs: Iterable[Callable[[], None]], num_processes: int | None = None) -> None:
+        pool = ThreadPoolExecutor(self._opts["num_cores"] or cores())
+        try:
+            list(pool.map(lambda task: task(), funcs))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            for process in list(self._processes):
+                process.kill()
+            pool.shutdown()

@@ -1,0 +1,178 @@
+"""Bytes to blocks: the one parser, which every job and driver uses."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mr_algos.arrays import Floats
+from mr_algos.errors import DataError
+from mr_algos.limits import MAX_MAGNITUDE
+from mr_algos.records import numbers
+from mr_algos.records.block import BadRow, BadRowError, Block, Labels
+from mr_algos.records.cells import Cells, packed_cells, text_cells
+from mr_algos.records.layout import name_key
+from mr_algos.records.lines import QUOTED_LINE_END
+from mr_algos.records.numbers import Kind
+from mr_algos.records.table import Table
+
+Faults = dict[int, tuple[str, str]]  # row: the reason, and a remedy besides skipping it
+
+
+class Parser:
+    """Reads a table's columns from one of its files."""
+
+    def __init__(self, table: Table, source: int) -> None:
+        self.source = table.sources[source]
+        self.roles, self.rules, self.style = table.roles, table.rules, table.style
+        self.layout = self.source.layout
+        roles = self.roles
+        self.texts = [roles.label, roles.group, roles.id if self.rules.with_ids else None, *(roles.keep or ())]
+        self.texts += [name for name, kind in zip(roles.features, roles.kinds, strict=True) if kind != "number"]
+        self.places = [self.place(name) for name in roles.features]
+        self.text_places = {place for place in map(self.place, filter(None, self.texts)) if place is not None}
+        amount = self.place(roles.amount) if roles.amount else None
+        self.number_places = [place for place in (*self.places, amount) if place is not None]
+
+    def blocks(self, chunks: Iterable[bytes]) -> Iterator[Block]:
+        """Parse chunks of whole lines."""
+        return (self.block(cells) for chunk in chunks for cells in self.cells(chunk))
+
+    def place(self, name: str) -> int | None:
+        return self.layout.positions.get(name_key(name))
+
+    def cells(self, chunk: bytes) -> Iterator[Cells]:
+        if self.layout.dialect is None:
+            return packed_cells(chunk)
+        return text_cells(chunk, self.layout, self.source.name, self.number_places, self.text_places)
+
+    def column(self, cells: Cells, name: str) -> pa.Array:
+        if (place := self.place(name)) is not None:
+            return cells.column(place)
+        return pa.repeat(self.source.constants.get(name_key(name), "0"), cells.columns.num_rows)
+
+    def values(self, cells: Cells, name: str, kind: Kind, categories: dict[float, str]) -> Floats:
+        column = self.column(cells, name)
+        if kind == "number":
+            return numbers.read_numbers(column, self.layout.decimal)
+        if kind == "date":
+            return numbers.read_dates(column)
+        indexes, names = numbers.read_names(column)
+        codes = [numbers.category_number(name) for name in names]
+        categories.update(zip(codes, names, strict=True))
+        return np.array([*codes, np.nan])[indexes]
+
+    def features(self, cells: Cells, categories: dict[float, str]) -> Floats:
+        if None not in self.places and set(self.roles.kinds) == {"number"}:
+            chosen = cells.columns.select(list(map(str, self.places)))
+            if set(chosen.schema.types) == {pa.float64()}:
+                return np.asarray(chosen.to_tensor(null_to_nan=True))
+        roles = zip(self.roles.features, self.roles.kinds, strict=True)
+        return np.column_stack([self.values(cells, name, kind, categories) for name, kind in roles])
+
+    def cell_fault(self, cells: Cells, row: int, name: str, kind: Kind) -> tuple[str, str]:
+        """Say why a cell that is not missing could not be read."""
+        place, dialect = self.place(name), self.layout.dialect
+        if dialect and place is not None:
+            text = dialect.cells(self.text(cells, row))[place]
+        else:
+            text = str(self.column(cells, name)[row].as_py())
+        if kind == "date":
+            return f"{name} is {text!r}, which is not an ISO date", ""
+        other_mark = "." if self.layout.decimal == "," else ","
+        if numbers.cell_kind(text) != "number":
+            return f"{name} is {text!r}, which is not a number", "choose the columns with --features"
+        if other_mark in text:
+            return f"{name} is {text!r}, whose decimal mark is in doubt", "name the mark with --decimal"
+        return f"{name} is {text!r}, which is not a plain number within ±{MAX_MAGNITUDE:g}", ""
+
+    def value_faults(
+        self, cells: Cells, values: Floats, names: Sequence[str], kinds: Sequence[Kind], may_lack: bool
+    ) -> Faults:
+        if values.min() >= -MAX_MAGNITUDE and values.max() <= MAX_MAGNITUDE:
+            return {}
+        bad = np.abs(values) > MAX_MAGNITUDE
+        if not may_lack:
+            bad |= np.isnan(values)
+        rows = np.flatnonzero(bad.any(axis=1))
+        faults = {}
+        for row, column in zip(rows.tolist(), bad[rows].argmax(axis=1).tolist(), strict=True):
+            if np.isnan(values[row, column]):
+                remedy = "fill the gaps with --impute mean" if names[column] in self.roles.features else ""
+                faults[row] = f"{names[column]} is missing", remedy
+            elif row not in cells.faults:
+                faults[row] = self.cell_fault(cells, row, names[column], kinds[column])
+            if faults and not self.rules.skip_bad_rows:
+                break
+        return faults
+
+    def text(self, cells: Cells, row: int) -> str:
+        if cells.lines is not None:
+            return str(cells.lines[row].as_py()[:-1])
+        return ",".join(
+            "" if cell is None else str(cell) for cell in cells.columns[row : row + 1].to_pylist()[0].values()
+        )
+
+    def kept(self, cells: Cells) -> pa.Array | None:
+        if self.roles.keep is None:
+            assert cells.lines is not None
+            lines = pc.binary_slice(cells.lines.view(pa.binary()), 0, -1).view(pa.string())
+            return pc.replace_substring(lines, QUOTED_LINE_END, "\\n") if self.layout.multiline else lines
+        columns = [self.style.text(self.column(cells, name)) for name in self.roles.keep]
+        return self.style.join(columns) if columns else None
+
+    def block(self, cells: Cells) -> Block:
+        roles, rules = self.roles, self.rules
+        categories: dict[float, str] = {}
+        features = self.features(cells, categories)
+        labels = Labels(*numbers.read_names(self.column(cells, roles.label))) if roles.label else None
+        amounts = self.values(cells, roles.amount, "number", {}) if roles.amount else None
+        groups = self.values(cells, roles.group, "category", {}) if roles.group else None
+        ids = self.style.text(self.column(cells, roles.id)) if roles.id and rules.with_ids else None
+
+        faults: Faults = {}
+        if labels and rules.label_required:
+            unlabelled = np.flatnonzero(labels.indexes < 0).tolist()
+            faults |= dict.fromkeys(unlabelled, (f"its label, {roles.label}, is missing", ""))
+        if roles.amount and amounts is not None:
+            may_lack = not (rules.weighted or rules.label_required)
+            faults |= self.value_faults(cells, amounts[:, None], [roles.amount], ["number"], may_lack)
+            negative = np.flatnonzero(amounts < 0).tolist() if rules.weighted else []
+            faults |= dict.fromkeys(negative, (f"its weight, {roles.amount}, is negative", ""))
+        faults |= self.value_faults(cells, features, roles.features, roles.kinds, rules.missing_allowed)
+        faults |= {row: (reason, "") for row, reason in cells.faults.items()}
+
+        block = Block(features, labels, amounts, groups, ids, categories, self.kept(cells))
+        return self.without(block, cells, faults) if faults else block
+
+    def without(self, block: Block, cells: Cells, faults: Faults) -> Block:
+        """Set the faulty rows aside, or stop at the first."""
+        skipped = []
+        for row in sorted(faults):
+            number = cells.first_number and cells.first_number + row
+            skipped.append(BadRow(self.source.name, self.text(cells, row), *faults[row], number))
+            if self.is_other_header(skipped[-1].text):
+                raise DataError(f"{self.source.name} has a second header, with the columns in another order")
+            if not self.rules.skip_bad_rows:
+                raise BadRowError(skipped[-1])
+        usable = np.ones(block.lines, np.bool_)
+        usable[list(faults)] = False
+        return replace(
+            block,
+            features=block.features[usable],
+            labels=block.labels and Labels(block.labels.indexes[usable], block.labels.names),
+            amounts=None if block.amounts is None else block.amounts[usable],
+            groups=None if block.groups is None else block.groups[usable],
+            ids=None if block.ids is None else block.ids.filter(usable),
+            usable=usable,
+            skipped=skipped,
+        )
+
+    def is_other_header(self, line: str) -> bool:
+        """A header with the columns in another order cannot be skipped: the rows below it would be misread."""
+        if not (self.layout.dialect and self.layout.named and name_key(self.layout.names[-1]) in line.casefold()):
+            return False
+        places = [self.place(cell) for cell in self.layout.dialect.cells(line)]
+        return None not in places and places != list(range(len(places)))

@@ -1,0 +1,81 @@
+"""The search against a float64 brute force, on data made to trip it."""
+
+import numpy as np
+import pytest
+
+from mr_algos.distances import Metric
+from mr_algos.knn.search import Rows, Search
+
+KINDS = ["clustered", "grid", "duplicates", "offset", "outliers", "tiny", "far groups", "flat"]
+
+
+def awkward(generator, kind, rows, columns):
+    normal = generator.normal(size=(rows, columns))
+    groups = generator.normal(size=(7, columns))[generator.integers(7, size=rows)]
+    return {
+        "clustered": lambda: normal + 4 * groups,
+        "grid": lambda: generator.integers(3, size=(rows, columns)) * 0.1,
+        "duplicates": lambda: groups,
+        "offset": lambda: 1e15 + (3 * normal).round(),
+        "outliers": lambda: normal * np.where(generator.random((rows, 1)) < 0.01, 1e60, 1),
+        "tiny": lambda: normal * 1e-161,
+        "far groups": lambda: normal + 1e9 * groups,
+        "flat": lambda: generator.normal(size=(rows, 3)).round(1) @ generator.normal(size=(3, columns)),
+    }[kind]()
+
+
+def brute_force(train, queries, k, p=2):
+    costs = np.zeros((len(queries), len(train)))
+    for column in range(train.shape[1]):
+        size = np.abs(queries[:, column, None] - train[:, column])
+        term = size * size if p == 2 else size * size * size if p == 3 else size if p == np.inf else size**p
+        costs = np.maximum(costs, term) if p == np.inf else costs + term
+    order = np.argsort(costs, axis=1, kind="stable")[:, :k]
+    return order, np.take_along_axis(costs, order, axis=1)
+
+
+def search(train, queries, k, expected_queries, p=2):
+    rows = Rows(train, np.arange(len(train)), np.zeros(len(train), np.int32))
+    return Search(rows, Metric("minkowski", p), k, expected_queries).neighbours(Rows(queries, np.arange(len(queries))))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("columns", [1, 2, 4, 9, 33, 150, 800])
+def test_search_equals_brute_force(kind, columns):
+    generator = np.random.default_rng([columns, KINDS.index(kind)])
+    train, queries = np.split(awkward(generator, kind, 2130, columns), [2100])
+    k = int(generator.integers(1, 40))
+    rows, costs = brute_force(train, queries, k)
+    for expected_queries in (1, 5000):  # a scan; then the tree, cells or a projection
+        found = search(train, queries, k, expected_queries)
+        assert np.array_equal(found.positions, rows)
+        assert np.array_equal(found.costs, costs)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("p", [1, 3, np.inf])
+def test_other_norms_equal_brute_force(kind, p):
+    for columns in (2, 12):
+        train, queries = np.split(awkward(np.random.default_rng(columns), kind, 2200, columns), [2100])
+        assert np.array_equal(search(train, queries, 7, 5000, p).positions, brute_force(train, queries, 7, p)[0])
+
+
+@pytest.mark.parametrize("p", [1.5, 7.5])
+def test_fractional_powers_equal_brute_force(p):
+    train, queries = np.split(awkward(np.random.default_rng(0), "clustered", 2200, 12), [2100])
+    assert np.array_equal(search(train, queries, 7, 5000, p).positions, brute_force(train, queries, 7, p)[0])
+
+
+@pytest.mark.parametrize("random_seed", range(16))
+def test_every_plan_and_split_equals_brute_force(drive, write, random_seed):
+    generator = np.random.default_rng(random_seed)
+    columns = [1, 2, 7, 40, 800][random_seed % 5]
+    rows = min(60_000 // columns, 12_000)
+    train, queries = np.split(awkward(generator, KINDS[random_seed % 8], rows + 150, columns), [rows])
+    header = [f"x{column}" for column in range(columns)]
+    files = write("queries", queries, header), "--train", write("train", train, header)
+    expected = brute_force(train, queries, 5)[0] + 1
+    for plan in ("map", "sort", "join"):
+        options = "--plan", plan, "--splits", generator.integers(1, 9), "--memory", 1, "--keep", "none"
+        lines = drive("knn", *files, "-k", 5, "--result", "neighbours", *options).lines
+        assert [list(map(int, line.split("\t")[::2])) for line in lines] == expected.tolist()
