@@ -1,4 +1,4 @@
-"""Time a whole process, and find its peak memory.
+"""Time a whole process, by the clock and in processor time, and find its peak memory.
 
 A child's peak is never reported below its parent's at the fork, so `measure` starts the command
 from a fresh, small interpreter, which runs this file.
@@ -19,6 +19,7 @@ PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 
 class Timing(NamedTuple):
     seconds: float
+    cpu_seconds: float  # User and system, on all cores, with the children that it waited for.
     megabytes: float  # The peak of the largest process, not of all together.
     finished: bool
 
@@ -54,7 +55,8 @@ def watch(output: str, limit: str, piped: str, *command: str) -> int:
         seconds = time.perf_counter() - start
         time_left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
     finished = time_left > 0
-    print(json.dumps([seconds if finished else float(limit), usage.ru_maxrss * PEAK_UNIT / 1e6, finished]))
+    cpu_seconds, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * PEAK_UNIT / 1e6
+    print(json.dumps([seconds if finished else float(limit), cpu_seconds, megabytes, finished]))
     return os.waitstatus_to_exitcode(status) if finished else 0
 
 
