@@ -114,9 +114,7 @@ def main():
     parts = {part.__name__: part for part in (public, generated, nothing, speed)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts), help="all by default")
-    parser.add_argument(
-        "--first-seed", type=int, default=1000, help="constants were chosen on seeds below 100"
-    )
+    parser.add_argument("--first-seed", type=int, default=1000, help="constants were chosen on seeds below 100")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part named {min(unknown)}")

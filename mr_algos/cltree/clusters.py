@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from mr_algos.arrays import Ints
+from mr_algos.cltree.clustering import NOISE, Cluster, Clustering
 from mr_algos.cltree.faces import NO_GROUP, fill_basins, group_by_faces
 from mr_algos.cltree.grid import MISSING, Cells, Grid, Sample
 from mr_algos.cltree.leaves import Leaves
-from mr_algos.cltree.model import NOISE, Cluster, Model
+from mr_algos.cltree.likelihood import fit_profiles
 from mr_algos.cltree.peaks import group_by_peaks, neighbour_count
-from mr_algos.cltree.profiles import fit_profiles
 from mr_algos.cltree.settings import FEWEST_ROWS, Settings
 from mr_algos.cltree.tree import NO_LEAF, Tree
 
@@ -24,12 +24,10 @@ SMALL_TABLE_ROWS, SMALL_TABLE_AXES = 1000, 16
 MIXED_FRINGE = 0.1
 
 
-def find_clusters(
-    grid: Grid, tree: Tree, sample: Sample, settings: Settings, no_noise: bool = False
-) -> Model:
+def find_clusters(grid: Grid, tree: Tree, sample: Sample, settings: Settings, no_noise: bool = False) -> Clustering:
     """Merge the dense leaves of a tree whose counts come from all the rows."""
     if len(tree.leaf_rows) == 1:
-        return Model(grid, tree, (NOISE,), (), (), sample.table_rows, no_noise)
+        return Clustering(grid, tree, (NOISE,), (), (), sample.table_rows, no_noise)
     leaves, smallest = Leaves(grid, tree), settings.smallest_cluster(sample.table_rows)
     drawn = sample.draw(DRAWN_ROWS)
     cells = grid.cells(sample.rows[drawn])
@@ -50,9 +48,7 @@ def find_clusters(
         density = math.log(rows / leaves.total_rows) - float(np.logaddexp.reduce(leaves.volume[core]))
         clusters.append(Cluster(rows, rows / sample.table_rows, float(f"{math.exp(min(density, 700)):.4g}")))
     profiles = fit_profiles(grid, sample.rows[drawn], cells, leaf_clusters[row_leaves], len(clusters))
-    return Model(
-        grid, tree, tuple(leaf_clusters.tolist()), tuple(clusters), profiles, sample.table_rows, no_noise
-    )
+    return Clustering(grid, tree, tuple(leaf_clusters.tolist()), tuple(clusters), profiles, sample.table_rows, no_noise)
 
 
 def _peaks_apply(leaves: Leaves, drawn: int, smallest_drawn: float) -> bool:

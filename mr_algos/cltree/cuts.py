@@ -74,9 +74,7 @@ class CutFinder:
             return None
         if categorical[axis]:
             return Cut(axis, categories=(int(halves[axis]),))
-        return (
-            Cut(axis, int(halves[axis]), left_share=left_share) if halves[axis] > region.low[axis] else None
-        )
+        return Cut(axis, int(halves[axis]), left_share=left_share) if halves[axis] > region.low[axis] else None
 
 
 @kernel

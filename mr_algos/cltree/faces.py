@@ -53,9 +53,7 @@ def group_by_faces(leaves: Leaves, smallest: float) -> Ints:
     """Each leaf's group, or NO_GROUP. A valley never protects a group of under `smallest` rows."""
     homes = np.full(len(leaves.rows), NO_GROUP)
     links = fill_basins(leaves, homes)
-    groups = {
-        home: Group(leaves, np.flatnonzero(homes == home)) for home in set(homes[leaves.dense].tolist())
-    }
+    groups = {home: Group(leaves, np.flatnonzero(homes == home)) for home in set(homes[leaves.dense].tolist())}
     known: dict[tuple[Group, Group, Link], float] = {}
     for limit in SWEEPS:
         judged = set()

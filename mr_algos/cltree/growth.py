@@ -5,23 +5,31 @@ range's own rows, independently of the others, and grafted on. Ranges depend onl
 subtree only on the set of its rows, so neither splits nor reducers can change the tree.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from mr_algos.arrays import Hashes, Ints, Mask
+from mr_algos.arrays import Floats, Hashes, Ints, Mask
 from mr_algos.cltree.cuts import CutFinder
 from mr_algos.cltree.grid import MISSING, MOST_CATEGORIES, OUTSIDE, Cells, Grid, Sample
 from mr_algos.cltree.settings import FEWEST_ROWS, Settings
 from mr_algos.cltree.tree import NO_LEAF, Cut, Region, Tree, missing_goes_left
 from mr_algos.compiled import kernel
+from mr_algos.sampling import hash_rows
 
 RANGES = 16  # the top stops at nodes below 1/RANGES of the sample
-RANGE_CAP = 1_000_000  # the distinct rows that one range is grown from
 LEAVES_PER_CLUSTER = 40  # nodes are cut down to this fraction of the smallest cluster, to trace its outline
 EVERY_HASH = 2**64 - 1
+
+
+class Rows(NamedTuple):
+    """Rows as cells (rows x axes), each with the hash of its values and its number of copies."""
+
+    cells: Cells
+    hashes: Hashes
+    copies: Ints
 
 
 class Node(NamedTuple):
@@ -46,14 +54,20 @@ class Plan:
     ranges: tuple[Node, ...]
     hash_limits: tuple[int, ...]
     is_complete: bool
+    cap: int
+    random_seed: int
 
     @property
     def needs_count(self) -> bool:
         """Whether some range is capped, so that the grafted tree's counts must come from another pass."""
         return min(self.hash_limits) < EVERY_HASH
 
-    def route(self, cells: Cells, hashes: Hashes) -> Iterator[tuple[int, Cells, Hashes]]:
+    def encode(self, features: Floats) -> tuple[Cells, Hashes]:
+        return self.grid.cells(features), hash_rows(features, self.random_seed)
+
+    def route(self, features: Floats) -> Iterator[tuple[int, Cells, Hashes]]:
         """Divide a block's rows among the ranges, leaving out those beyond the fences or a cap."""
+        cells, hashes = self.encode(features)
         ranges = self.top.leaves(cells, hashes)
         if self.needs_count:
             ranges[hashes > np.array(self.hash_limits, np.uint64)[ranges]] = NO_LEAF
@@ -63,11 +77,10 @@ class Plan:
             if len(members):
                 yield index, cells.take(members, axis=0), hashes[members]
 
-    def grow_range(self, index: int, cells: Cells, hashes: Hashes, copies: Ints) -> Tree:
-        """Grow one range from its rows, in any order, repeated or not."""
+    def grow_range(self, index: int, rows: Rows) -> Tree:
+        """Grow one range from its `combined` rows."""
         kept = self.hash_limits[index] / EVERY_HASH
         smallest = self.settings.min_y * self.table_rows * kept / LEAVES_PER_CLUSTER
-        rows = combine_copies(cells, hashes, copies)
         return _grow(self.grid, self.settings, self.ranges[index], smallest, *rows)[0]
 
     def graft(self, subtrees: dict[int, Tree]) -> Tree:
@@ -75,8 +88,11 @@ class Plan:
         return self.top.graft([subtrees.get(index, Tree((None,), (0,))) for index in range(len(self.ranges))])
 
 
-def plan_tree(grid: Grid, sample: Sample, settings: Settings, cap: int = RANGE_CAP) -> Plan:
-    """Grow the top of the tree on the sample, or all of it if the sample is the whole table."""
+def plan_tree(grid: Grid, sample: Sample, settings: Settings, cap: int, random_seed: int) -> Plan:
+    """Grow the top of the tree on the sample, or all of it if the sample is the whole table.
+
+    A range will be grown from about `cap` distinct rows at most.
+    """
     cells = grid.cells(sample.rows)
     inside = ~(cells == OUTSIDE).any(axis=1)
     cells, hashes, copies = cells[inside], sample.hashes[inside], sample.copies[inside]
@@ -89,17 +105,30 @@ def plan_tree(grid: Grid, sample: Sample, settings: Settings, cap: int = RANGE_C
         # The sample holds every row up to its last hash, so cap / seen times that hash keeps about `cap`.
         seen = top.count(cells, hashes).tolist()
         limits = [min(int(sample.hashes[-1]) * cap // (rows + 1), EVERY_HASH) for rows in seen]
-    return Plan(grid, settings, sample.table_rows, top, tuple(ranges), tuple(limits), sample.is_whole)
+    return Plan(grid, settings, sample.table_rows, top, tuple(ranges), tuple(limits), sample.is_whole, cap, random_seed)
 
 
-def combine_copies(cells: Cells, hashes: Hashes, copies: Ints) -> tuple[Cells, Hashes, Ints]:
-    """The distinct rows in order of hash, each with the sum of its copies."""
-    if len(hashes) == 0:
-        return cells, hashes, copies
+def combined(parts: Iterable[Rows], spare: int) -> Rows:
+    """The distinct rows in order of hash, each with the sum of its copies.
+
+    Only about `spare` rows wait to be combined, however often rows repeat.
+    """
+    held, waiting = [], 0
+    for part in parts:
+        held.append(part)
+        waiting += len(part.hashes)
+        if waiting > spare:
+            held, waiting = [_distinct(held)], 0
+    return _distinct(held)
+
+
+def _distinct(parts: list[Rows]) -> Rows:
+    cells, hashes, copies = map(np.concatenate, zip(*parts, strict=True))
+    parts.clear()
     order = np.argsort(hashes)
     hashes = hashes[order]
     starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
-    return cells.take(order[starts], axis=0), hashes[starts], np.add.reduceat(copies[order], starts)
+    return Rows(cells.take(order[starts], axis=0), hashes[starts], np.add.reduceat(copies[order], starts))
 
 
 def _grow(

@@ -32,9 +32,7 @@ class Leaves:
 
         order = np.argsort(-self.density, kind="stable")
         space = np.exp(self.volume[order] - self.volume.max()).cumsum()
-        high, middle, low = self.density[
-            order[np.searchsorted(space, space[-1] * np.array([0.25, 0.5, 0.9]))]
-        ]
+        high, middle, low = self.density[order[np.searchsorted(space, space[-1] * np.array([0.25, 0.5, 0.9]))]]
         self.has_even_noise = bool(high < low + np.log(BACKGROUND_SPREAD))
         floor = max(middle + np.log(BACKGROUND_MARGIN) if self.has_even_noise else -np.inf, np.log(SPARSEST))
         self.dense: Ints = order[self.density[order] >= floor]

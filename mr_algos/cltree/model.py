@@ -1,136 +1,116 @@
-"""A finished CLTree: all that is needed to give a row its cluster."""
+"""CLTree's model.json."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
-from mr_algos.arrays import Floats, Ints
-from mr_algos.cltree.grid import CategoryAxis, Grid, NumberAxis
-from mr_algos.cltree.profiles import Profile, likeliest
+from mr_algos.arrays import Floats
+from mr_algos.cltree.clustering import NOISE, Cluster, Clustering, cluster_name
+from mr_algos.cltree.grid import MOST_CATEGORIES, MOST_CELLS, Axis, CategoryAxis, Grid, NumberAxis
+from mr_algos.cltree.likelihood import Profile
+from mr_algos.cltree.settings import DEEPEST
 from mr_algos.cltree.tree import Cut, Tree
-from mr_algos.errors import DataError
-
-NOISE = -1
-
-
-def cluster_name(cluster: int) -> str:
-    return "noise" if cluster == NOISE else f"c{cluster + 1}"
-
-
-class Cluster(NamedTuple):
-    """The rows in a cluster's leaves, their share of the table, and their density over its average."""
-
-    rows: int
-    share: float
-    density: float
+from mr_algos.models import Assigned, Model
+from mr_algos.schema import Schema
 
 
 @dataclass(frozen=True)
-class Model:
-    """`clusters` are largest first. With `no_noise`, a row outside them all goes to the likeliest."""
+class CltreeModel(Model):
+    """A clustering, with the columns that it reads. The last of its names is noise."""
 
-    grid: Grid
-    tree: Tree
-    leaf_clusters: tuple[int, ...]
-    clusters: tuple[Cluster, ...]
-    profiles: tuple[Profile, ...]
-    table_rows: int
-    no_noise: bool = False
+    algorithm = "cltree"
+    clustering: Clustering
 
-    @cached_property
-    def decisions(self) -> tuple[Tree, tuple[int, ...]]:
-        """The tree that labels rows, and the cluster of each of its leaves.
+    @property
+    def names(self) -> Sequence[str]:
+        return [*map(cluster_name, range(len(self.clustering.clusters))), cluster_name(NOISE)]
 
-        It lacks the cuts that decide nothing, and sends a missing number to the side with more rows.
-        """
-        tree, rows = self.tree, self.tree.node_rows
-        cuts: list[Cut | None] = []
-        leaves: list[tuple[int, int]] = []
+    @property
+    def takes_gaps(self) -> bool:
+        return True
 
-        def copy(node: int) -> None:
-            cut, right = tree.cuts[node], tree.right_child[node]
-            if cut is None:
-                cuts.append(None)
-                leaves.append((rows[node], self.leaf_clusters[tree.first_leaf[node]]))
-                return
-            start = len(cuts)
-            cuts.append(cut._replace(left_share=float(rows[node + 1] >= rows[right])))
-            copy(node + 1)
-            copy(right)
-            if len(cuts) == start + 3 and leaves[-1][1] == leaves[-2][1]:
-                cuts[start:], leaves[-2:] = [None], [(rows[node], leaves[-1][1])]
+    def assign(self, features: Floats) -> Assigned:
+        clusters = self.clustering.assign(features)
+        return Assigned(np.where(clusters == NOISE, len(self.clustering.clusters), clusters))
 
-        copy(0)
-        leaf_rows, clusters = zip(*leaves, strict=True)
-        return Tree(tuple(cuts), leaf_rows), clusters
-
-    def assign(self, features: Floats) -> Ints:
-        """Each row's cluster, or NOISE. With no clusters, every row is noise even under `no_noise`."""
-        clusters = self.assign_dense(features)
-        if self.no_noise and self.clusters:
-            strays = clusters == NOISE
-            clusters[strays] = likeliest(self.grid, self.profiles, features[strays])
-        return clusters
-
-    def assign_dense(self, features: Floats) -> Ints:
-        """The cluster whose leaves hold each row, or NOISE."""
-        tree, leaf_clusters = self.decisions
-        leaves = tree.leaves(self.grid.cells(features), np.zeros(len(features), np.uint64))
-        return np.array([*leaf_clusters, NOISE], np.int64)[leaves]  # NO_LEAF picks the last
-
-    def to_dict(self) -> dict[str, Any]:
-        """The model as values that `json.dumps` accepts."""
+    def to_json(self) -> dict[str, Any]:
+        found = self.clustering
         return {
-            "axes": [asdict(axis) for axis in self.grid.axes],
-            "ignored": self.grid.ignored,
-            "cuts": self.tree.cuts,
-            "leaf_rows": self.tree.leaf_rows,
-            "leaf_clusters": self.leaf_clusters,
-            "clusters": [cluster._asdict() for cluster in self.clusters],
-            "profiles": [profile._asdict() for profile in self.profiles],
-            "table_rows": self.table_rows,
-            "no_noise": self.no_noise,
+            "axes": [asdict(axis) for axis in found.grid.axes],
+            "ignored": found.grid.ignored,
+            "cuts": found.tree.cuts,
+            "leaf_rows": found.tree.leaf_rows,
+            "leaf_clusters": found.leaf_clusters,
+            "clusters": [cluster._asdict() for cluster in found.clusters],
+            "profiles": [profile._asdict() for profile in found.profiles],
+            "table_rows": found.table_rows,
+            "no_noise": found.no_noise,
         }
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Model":
-        try:
-            axes = [
-                (CategoryAxis if "codes" in axis else NumberAxis)(**_frozen(axis)) for axis in saved["axes"]
-            ]
-            cuts = tuple(None if cut is None else Cut(*cut) for cut in _frozen(saved["cuts"]))
-            model = cls(
-                Grid(tuple(axes), tuple(saved["ignored"])),
-                Tree(cuts, tuple(saved["leaf_rows"])),
-                tuple(saved["leaf_clusters"]),
-                tuple(Cluster(**cluster) for cluster in saved["clusters"]),
-                tuple(Profile(**_frozen(profile)) for profile in saved["profiles"]),
-                saved["table_rows"],
-                saved["no_noise"],
-            )
-            model._check()
-        except (KeyError, TypeError, ValueError) as error:
-            raise DataError(f"the CLTree model is damaged ({error!r}); train it again") from error
-        return model
+    def from_json(cls, schema: Schema, content: Mapping[str, Any]) -> Self:
+        """Kernels do not check their indexes, so an edited file is checked before it can reach them."""
+        saved = _frozen(dict(content))
+        grid = Grid(tuple(_read_axis(axis, len(schema.roles.features)) for axis in saved["axes"]), saved["ignored"])
+        cuts = tuple(None if cut is None else _read_cut(grid, *cut) for cut in saved["cuts"])
+        tree = Tree(cuts, tuple(map(int, saved["leaf_rows"])))
+        _check_shape(tree)
+        clusters = tuple(Cluster(**cluster) for cluster in saved["clusters"])
+        profiles = tuple(_read_profile(grid, **profile) for profile in saved["profiles"])
+        owners = tuple(map(int, saved["leaf_clusters"]))
+        _check(len(owners) == len(tree.leaf_rows), "the leaves do not match the cuts")
+        _check(NOISE <= min(owners) <= max(owners) < len(clusters) == len(profiles), "a cluster is lacking")
+        return cls(schema, Clustering(grid, tree, owners, clusters, profiles, saved["table_rows"], saved["no_noise"]))
 
-    def _check(self) -> None:
-        """Kernels do not check their indices, so an edited file must not reach them."""
-        cuts = self.tree.cuts
-        unfilled = 1 + np.cumsum([-1 if cut is None else 1 for cut in cuts])
-        if not cuts or unfilled[-1] != 0 or not unfilled[:-1].all():
-            raise ValueError("the cuts do not form a tree")
-        if not cuts.count(None) == len(self.tree.leaf_rows) == len(self.leaf_clusters):
-            raise ValueError("the leaves do not match the cuts")
-        if len(self.profiles) != len(self.clusters) or max(self.leaf_clusters) >= len(self.clusters):
-            raise ValueError("the clusters do not match the leaves")
-        for cut in filter(None, cuts):
-            if not 0 <= cut.axis < len(self.grid.axes) or self.grid.categorical[cut.axis] != (cut.edge == 0):
-                raise ValueError("a cut does not match its axis")
+
+def _check(holds: bool, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
 
 
 def _frozen(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _frozen(item) for key, item in value.items()}
-    return tuple(_frozen(item) for item in value) if isinstance(value, list | tuple) else value
+    return tuple(_frozen(item) for item in value) if isinstance(value, list) else value
+
+
+def _are_numbers(*values: Any) -> bool:
+    return all(isinstance(value, int | float) for value in values)
+
+
+def _read_axis(saved: dict[str, Any], features: int) -> Axis:
+    axis = CategoryAxis(**saved) if "codes" in saved else NumberAxis(**saved)
+    if isinstance(axis, CategoryAxis):
+        sound = len(axis.codes) == len(axis.texts) == axis.size - 2 <= MOST_CATEGORIES
+        sound = sound and _are_numbers(*axis.codes, *axis.shares)
+    else:
+        sound = 0 < axis.size <= MOST_CELLS + 1 and axis.step > 0 and axis.scale > 0
+        sound = sound and _are_numbers(axis.origin, axis.low_fence, axis.high_fence)
+    _check(sound and axis.position in range(features), f"the axis of {axis.name} is damaged")
+    return axis
+
+
+def _read_cut(grid: Grid, axis: int, edge: int, categories: tuple[int, ...], left_share: float) -> Cut:
+    _check(axis in range(len(grid.axes)), "a cut has no axis")
+    cells = categories if grid.categorical[axis] else (edge,)
+    sound = grid.categorical[axis] == (edge == 0) == bool(categories)
+    _check(sound and all(cell in range(grid.sizes[axis]) for cell in cells), "a cut does not match its axis")
+    return Cut(int(axis), int(edge), tuple(map(int, categories)), float(left_share))
+
+
+def _read_profile(grid: Grid, cost: float, terms: tuple[tuple[float, ...], ...]) -> Profile:
+    wanted = np.where(grid.categorical, grid.sizes, 3).tolist()
+    _check(list(map(len, terms)) == wanted, "a profile does not match the axes")
+    return Profile(float(cost), tuple(tuple(map(float, own)) for own in terms))
+
+
+def _check_shape(tree: Tree) -> None:
+    depths = [0]  # of the nodes still to come
+    for cut in tree.cuts:
+        _check(bool(depths) and depths[-1] <= DEEPEST, "the cuts do not form a tree")
+        depth = depths.pop()
+        depths += [depth + 1] * 2 if cut else []
+    _check(not depths, "the cuts do not form a tree")
+    _check(tree.cuts.count(None) == len(tree.leaf_rows), "the leaves do not match the cuts")

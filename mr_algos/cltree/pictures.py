@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mr_algos.cltree.clustering import NOISE, Clustering, cluster_name
 from mr_algos.cltree.grid import CategoryAxis
-from mr_algos.cltree.model import NOISE, Model, cluster_name
 from mr_algos.cltree.wording import category_texts, membership_text, one_line, value_text
 
 COLOURS = 12  # in Graphviz's "set312" scheme
@@ -21,11 +21,9 @@ class Box(NamedTuple):
     categories: dict[str, list[str]]
 
 
-def leaf_boxes(model: Model) -> list[Box]:
+def leaf_boxes(model: Clustering) -> list[Box]:
     boxes, tree = [], model.tree
-    for region, cluster, rows in zip(
-        tree.regions(model.grid), model.leaf_clusters, tree.leaf_rows, strict=True
-    ):
+    for region, cluster, rows in zip(tree.regions(model.grid), model.leaf_clusters, tree.leaf_rows, strict=True):
         box = Box(cluster, rows, {}, {})
         for axis, low, high, allowed in zip(model.grid.axes, *region, strict=True):
             if isinstance(axis, CategoryAxis):
@@ -36,7 +34,7 @@ def leaf_boxes(model: Model) -> list[Box]:
     return boxes
 
 
-def to_graphviz(model: Model) -> str:
+def to_graphviz(model: Clustering) -> str:
     """The cuts that decide a row's cluster, in the DOT language."""
     tree, clusters = model.decisions
     lines = ["digraph cltree {", "  node [shape=box, colorscheme=set312];"]

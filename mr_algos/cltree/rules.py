@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mr_algos.arrays import Array, Floats, Mask
+from mr_algos.cltree.clustering import Clustering
 from mr_algos.cltree.grid import CategoryAxis, NumberAxis, Sample
-from mr_algos.cltree.model import Model, cluster_name
 from mr_algos.cltree.wording import membership_text, one_line, roundest, value_text
 from mr_algos.parallel import parallel_map
 
@@ -16,7 +16,6 @@ WORTH_SAYING = 0.03  # a condition must shut out this many other rows for each r
 TAIL = 0.005  # the share of a cluster that each bound, and each omitted category, may leave out
 ALWAYS_LISTED = 0.05  # a category with this share of a cluster is in its rule, however common elsewhere
 SLACK = 0.03  # how far a bound may move outwards to a round value, as a share of the cluster's range
-NO_STRUCTURE = "No clusters: no large enough group of rows is denser than chance would make it."
 
 
 class Rule(NamedTuple):
@@ -33,37 +32,19 @@ class _Condition(NamedTuple):
     halves: tuple["_Condition", ...] = ()
 
 
-def find_rules(model: Model, sample: Sample) -> list[Rule]:
-    """A rule for each cluster's dense regions, measured on the sample."""
+def find_rules(model: Clustering, sample: Sample) -> list[Rule]:
+    """A rule for each cluster, measured on the sample."""
     drawn = sample.draw(DRAWN_ROWS)
     features = sample.rows[drawn]
-    clusters, cells = model.assign_dense(features), model.grid.cells(features)
+    clusters, cells = model.assign(features), model.grid.cells(features)
     columns: list[Array] = [
-        np.ascontiguousarray(
-            cells[:, index] if isinstance(axis, CategoryAxis) else features[:, axis.position]
-        )
+        np.ascontiguousarray(cells[:, index] if isinstance(axis, CategoryAxis) else features[:, axis.position])
         for index, axis in enumerate(model.grid.axes)
     ]
-    return parallel_map(
-        lambda cluster: _rule(model, columns, clusters == cluster), range(len(model.clusters))
-    )
+    return parallel_map(lambda cluster: _rule(model, columns, clusters == cluster), range(len(model.clusters)))
 
 
-def rules_text(model: Model, rules: list[Rule]) -> str:
-    """The clusters and their rules, for people."""
-    lines = [] if rules else [NO_STRUCTURE]
-    for index, (cluster, rule) in enumerate(zip(model.clusters, rules, strict=True)):
-        density = f"{cluster.density:,.0f}" if 100 <= cluster.density < 1e9 else f"{cluster.density:.3g}"
-        size = f"{cluster.rows:,} rows ({cluster.share:.1%})"
-        lines += [
-            f"{cluster_name(index)}: {size}, density {density} x average",
-            f"    {rule.text}",
-            f"    coverage {rule.coverage:.0%}, precision {rule.precision:.0%}",
-        ]
-    return "\n".join(lines) + "\n"
-
-
-def _rule(model: Model, columns: list[Array], inside: Mask) -> Rule:
+def _rule(model: Clustering, columns: list[Array], inside: Mask) -> Rule:
     members = np.flatnonzero(inside)
     if len(members) == 0:
         return Rule("(too few of its rows are in the sample to describe it)", 0.0, 0.0)

@@ -140,9 +140,7 @@ def missing_goes_left(row_hash: np.uint64, depth: int, left_share: float) -> boo
 
 
 @kernel
-def _descend(
-    cells: Cells, hashes: Hashes, nodes: Ints, shares: Floats, categories: Mask, leaves: Ints
-) -> None:
+def _descend(cells: Cells, hashes: Hashes, nodes: Ints, shares: Floats, categories: Mask, leaves: Ints) -> None:
     for row in range(len(cells)):
         outside = False
         for axis in range(cells.shape[1]):

@@ -37,9 +37,7 @@ def value_text(axis: NumberAxis, value: float) -> str:
 def category_texts(axis: CategoryAxis, cells: Iterable[int]) -> list[str]:
     """The categories in alphabetical order, then "(missing)" and "(other)"."""
     chosen = set(cells)
-    special = [
-        text for cell, text in ((axis.missing, "(missing)"), (axis.other, "(other)")) if cell in chosen
-    ]
+    special = [text for cell, text in ((axis.missing, "(missing)"), (axis.other, "(other)")) if cell in chosen]
     return sorted(axis.texts[cell] for cell in chosen if cell < axis.missing) + special
 
 

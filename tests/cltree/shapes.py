@@ -10,9 +10,9 @@ import numpy as np
 
 from mr_algos.cltree.clusters import find_clusters
 from mr_algos.cltree.grid import Sample, build_grid
-from mr_algos.cltree.growth import RANGE_CAP, plan_tree
+from mr_algos.cltree.growth import Rows, combined, plan_tree
 from mr_algos.cltree.settings import Settings
-from mr_algos.parallel import parallel_map
+from mr_algos.sampling import hash_rows
 
 DEFAULTS = Settings()
 MIXED_NAMES = ["plan", "city", "sex", "age", "spend", "hour"]
@@ -32,41 +32,22 @@ SHAPE_SETS = [
 ]
 
 
-def hash_rows(features):
-    """Any hash of a row's values will do; a fixed one keeps these results apart from the reader's."""
-    hashes = np.zeros(len(features), np.uint64)
-    for bits in (*features.view(np.uint64).T, np.uint64(1)):
-        hashes = (hashes ^ bits) * np.uint64(0xD6E8FEB86659FD93)
-        hashes ^= hashes >> np.uint64(32)
-    return hashes
-
-
 def take_sample(features, size=50_000):
-    hashes, first, copies = np.unique(hash_rows(features), return_index=True, return_counts=True)
+    hashes, first, copies = np.unique(hash_rows(features, 0), return_index=True, return_counts=True)
     return Sample(features[first[:size]], hashes[:size], copies[:size], len(features))
 
 
-def grow(features, grid, sample, settings=DEFAULTS, splits=1, cap=RANGE_CAP):
+def grow(features, grid, sample, settings=DEFAULTS, splits=1, cap=10**6):
     """The counted tree. Each loop over `blocks` stands for the mappers of one pass."""
-    plan = plan_tree(grid, sample, settings, cap)
+    plan = plan_tree(grid, sample, settings, cap, 0)
     if plan.is_complete:
         return plan.top
-
-    def encode(block):
-        return grid.cells(block), hash_rows(block)
-
-    def reduce(index):
-        cells, hashes = (np.concatenate(parts) for parts in zip(*shuffle[index], strict=True))
-        return index, plan.grow_range(index, cells, hashes, np.ones(len(hashes), np.int64))
-
     blocks, shuffle = np.array_split(features, splits), {}
-    for routed in parallel_map(lambda block: list(plan.route(*encode(block))), blocks):
-        for index, *rows in routed:
-            shuffle.setdefault(index, []).append(rows)
-    tree = plan.graft(dict(parallel_map(reduce, shuffle)))
-    if plan.needs_count:
-        tree = tree.with_counts(sum(tree.count(*encode(block)) for block in blocks))
-    return tree
+    for block in blocks:
+        for index, cells, hashes in plan.route(block):
+            shuffle.setdefault(index, []).append(Rows(cells, hashes, np.ones(len(hashes), np.int64)))
+    tree = plan.graft({index: plan.grow_range(index, combined(parts, cap)) for index, parts in shuffle.items()})
+    return tree.with_counts(sum(tree.count(*plan.encode(block)) for block in blocks)) if plan.needs_count else tree
 
 
 def lay_grid(sample, names=None, kinds=None, texts=TEXTS, settings=DEFAULTS):

@@ -6,14 +6,16 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
+from mr_algos.cltree.clustering import NOISE
 from mr_algos.cltree.leaves import Leaves
-from mr_algos.cltree.model import NOISE, Model
+from mr_algos.cltree.model import CltreeModel
 from mr_algos.cltree.peaks import _find_neighbours
-from mr_algos.cltree.rules import NO_STRUCTURE, find_rules, rules_text
+from mr_algos.cltree.rules import find_rules
 from mr_algos.cltree.settings import Settings
 from mr_algos.cltree.sql import to_sql
 from mr_algos.cltree.tree import Cut, Tree
-from mr_algos.errors import DataError
+from mr_algos.records.table import Roles
+from mr_algos.schema import Schema
 from tests.cltree import shapes
 
 
@@ -82,7 +84,7 @@ def test_one_gaussian_is_one_cluster(rows, columns):
 def test_a_table_with_nothing_to_cut_says_so(features):
     model, sample = shapes.fit(features)
     assert (replace(model, no_noise=True).assign(features) == NOISE).all()
-    assert rules_text(model, find_rules(model, sample)) == NO_STRUCTURE + "\n"
+    assert find_rules(model, sample) == []
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -104,7 +106,9 @@ def test_awkward_tables_give_a_model_that_can_be_saved(seed):
     settings = Settings(min_y=random.choice([0, 0.005, 0.3]), min_rd=random.choice([0, 0.01, 1]))
     model, sample = shapes.fit(features, kinds=kinds, settings=settings, sample_size=1000)
     model = replace(model, no_noise=True)
-    loaded = Model.from_dict(json.loads(json.dumps(model.to_dict(), allow_nan=False)))
+    schema = Schema((), True, Roles(("x",) * len(kinds), tuple(kinds)))
+    saved = json.dumps(CltreeModel(schema, model).to_json(), allow_nan=False)
+    loaded = CltreeModel.from_json(schema, json.loads(saved)).clustering
     assert loaded == model
     assert (loaded.assign(features) == model.assign(features)).all()
     assert len(find_rules(model, sample)) == len(model.clusters)
@@ -125,9 +129,3 @@ def test_no_noise_moves_only_the_noise_rows():
     assert dense.min() == NOISE < every.min()
     assert (every == dense)[dense != NOISE].all()
     assert adjusted_rand_score(truth, every) > adjusted_rand_score(truth, dense)
-
-
-@pytest.mark.parametrize("damage", [{"cuts": []}, {"leaf_rows": [1]}, {"clusters": []}, {"axes": [{}]}])
-def test_a_damaged_model_is_refused(damage):
-    with pytest.raises(DataError, match="damaged"):
-        Model.from_dict(shapes.fit(shapes.blobs(500, 0)[0])[0].to_dict() | damage)

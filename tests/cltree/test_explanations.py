@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mr_algos.cltree.clustering import cluster_name
 from mr_algos.cltree.grid import NumberAxis
-from mr_algos.cltree.model import cluster_name
 from mr_algos.cltree.pictures import leaf_boxes, to_graphviz
 from mr_algos.cltree.rules import find_rules
 from mr_algos.cltree.sql import to_sql
@@ -55,9 +55,7 @@ def run_sql(model, features, names, kinds):
     database.execute(f"CREATE TABLE t ({columns})")
     rows = [list(map(sql_value, row, kinds)) for row in features.tolist()]
     database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(names))})", rows)
-    labels = [
-        label for (label,) in database.execute(f"SELECT {to_sql(model, 'sqlite')} FROM t ORDER BY rowid")
-    ]
+    labels = [label for (label,) in database.execute(f"SELECT {to_sql(model, 'sqlite')} FROM t ORDER BY rowid")]
     database.close()
     return labels
 

@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 
 from mr_algos.cltree.grid import MISSING, OUTSIDE, Sample
-from mr_algos.cltree.settings import Settings
-from mr_algos.errors import UsageError
 from tests.cltree.shapes import lay_grid, take_sample
 
 
@@ -50,9 +48,3 @@ def test_rows_are_drawn_in_proportion_to_their_copies():
     sample = Sample(column([0, 1, 2]), np.arange(3, dtype=np.uint64), np.array([4, 2, 2]), 8)
     assert sample.draw(100).tolist() == [0, 0, 0, 0, 1, 1, 2, 2]
     assert sample.draw(4).tolist() == [0, 0, 1, 2]
-
-
-@pytest.mark.parametrize("wrong", [{"criterion": "gini"}, {"max_depth": 0}, {"min_y": 5}, {"min_rd": -1}])
-def test_a_wrong_setting_is_named(wrong):
-    with pytest.raises(UsageError, match=str(*wrong.values())):
-        Settings(**wrong)

@@ -6,6 +6,7 @@ import pytest
 from mr_algos.cltree.growth import plan_tree
 from mr_algos.cltree.settings import Settings
 from mr_algos.cltree.tree import Cut, Tree
+from mr_algos.sampling import hash_rows
 from tests.cltree import shapes
 
 
@@ -30,7 +31,7 @@ def test_counts_come_from_all_rows_whatever_their_order_and_splits(sample_size, 
     ]  # fmt: skip
     assert models[0] == models[1]
     grid, tree = models[0].grid, models[0].tree
-    assert tree.count(grid.cells(features), shapes.hash_rows(features)).tolist() == list(tree.leaf_rows)
+    assert tree.count(grid.cells(features), hash_rows(features, 0)).tolist() == list(tree.leaf_rows)
     assert sum(tree.leaf_rows) == len(features)
 
 
@@ -38,9 +39,7 @@ def test_each_leaf_counts_the_rows_in_its_region():
     features, _ = shapes.blobs(3000, 0, columns=3)
     model, _ = shapes.fit(features, sample_size=1000)
     cells = model.grid.cells(features)
-    inside = [
-        ((cells >= low) & (cells < high)).all(axis=1) for low, high, _ in model.tree.regions(model.grid)
-    ]
+    inside = [((cells >= low) & (cells < high)).all(axis=1) for low, high, _ in model.tree.regions(model.grid)]
     assert np.sum(inside, axis=1).tolist() == list(model.tree.leaf_rows)
 
 
@@ -48,11 +47,11 @@ def test_a_capped_range_receives_about_its_cap():
     features, _ = shapes.subspace(30_000, 0)
     sample = shapes.take_sample(features, 5000)
     grid = shapes.lay_grid(sample)
-    plan = pickle.loads(pickle.dumps(plan_tree(grid, sample, Settings(), cap=500)))
-    received = [len(hashes) for _, _, hashes in plan.route(grid.cells(features), shapes.hash_rows(features))]
+    plan = pickle.loads(pickle.dumps(plan_tree(grid, sample, Settings(), 500, 0)))
+    received = [len(hashes) for _, _, hashes in plan.route(features)]
     assert plan.needs_count
     assert 400 < max(received) < 700
-    assert list(plan.route(grid.cells(features[:0]), shapes.hash_rows(features[:0]))) == []
+    assert list(plan.route(features[:0])) == []
 
 
 def test_depth_is_limited():

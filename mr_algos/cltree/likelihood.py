@@ -24,9 +24,7 @@ class Profile(NamedTuple):
     terms: tuple[tuple[float, ...], ...]
 
 
-def fit_profiles(
-    grid: Grid, features: Floats, cells: Cells, clusters: Ints, count: int
-) -> tuple[Profile, ...]:
+def fit_profiles(grid: Grid, features: Floats, cells: Cells, clusters: Ints, count: int) -> tuple[Profile, ...]:
     """Fit `count` profiles to rows within the fences. Rows of a negative cluster are left out."""
     kept = clusters >= 0
     features, cells, clusters = features[kept], cells[kept], clusters[kept]

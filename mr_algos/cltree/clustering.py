@@ -1,0 +1,76 @@
+"""A finished CLTree: all that is needed to give a row its cluster."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mr_algos.arrays import Floats, Ints
+from mr_algos.cltree.grid import Grid
+from mr_algos.cltree.likelihood import Profile, likeliest
+from mr_algos.cltree.tree import Cut, Tree
+
+NOISE = -1
+
+
+def cluster_name(cluster: int) -> str:
+    return "noise" if cluster == NOISE else f"c{cluster + 1}"
+
+
+class Cluster(NamedTuple):
+    """The rows in a cluster's leaves, their share of the table, and their density over its average."""
+
+    rows: int
+    share: float
+    density: float
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """`clusters` are largest first. With `no_noise`, a row outside them all goes to the likeliest."""
+
+    grid: Grid
+    tree: Tree
+    leaf_clusters: tuple[int, ...]
+    clusters: tuple[Cluster, ...]
+    profiles: tuple[Profile, ...]
+    table_rows: int
+    no_noise: bool = False
+
+    @cached_property
+    def decisions(self) -> tuple[Tree, tuple[int, ...]]:
+        """The tree that labels rows, and the cluster of each of its leaves.
+
+        It lacks the cuts that decide nothing, and sends a missing number to the side with more rows.
+        """
+        tree, rows = self.tree, self.tree.node_rows
+        cuts: list[Cut | None] = []
+        leaves: list[tuple[int, int]] = []
+
+        def copy(node: int) -> None:
+            cut, right = tree.cuts[node], tree.right_child[node]
+            if cut is None:
+                cuts.append(None)
+                leaves.append((rows[node], self.leaf_clusters[tree.first_leaf[node]]))
+                return
+            start = len(cuts)
+            cuts.append(cut._replace(left_share=float(rows[node + 1] >= rows[right])))
+            copy(node + 1)
+            copy(right)
+            if len(cuts) == start + 3 and leaves[-1][1] == leaves[-2][1]:
+                cuts[start:], leaves[-2:] = [None], [(rows[node], leaves[-1][1])]
+
+        copy(0)
+        leaf_rows, clusters = zip(*leaves, strict=True)
+        return Tree(tuple(cuts), leaf_rows), clusters
+
+    def assign(self, features: Floats) -> Ints:
+        """Each row's cluster, or NOISE. With no clusters, every row is noise even under `no_noise`."""
+        tree, leaf_clusters = self.decisions
+        leaves = tree.leaves(self.grid.cells(features), np.zeros(len(features), np.uint64))
+        clusters: Ints = np.array([*leaf_clusters, NOISE], np.int64)[leaves]  # NO_LEAF picks the last
+        if self.no_noise and self.clusters:
+            strays = clusters == NOISE
+            clusters[strays] = likeliest(self.grid, self.profiles, features[strays])
+        return clusters
