@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -136,16 +136,24 @@ def _by_position(source: Source, first: Source) -> Source:
     return replace(source, layout=replace(layout, names=names))
 
 
-def open_sources(inputs: Sequence[StrPath], options: Options, scratch: Path) -> list[Source]:
-    """Open files, folders, globs and `-` as the parts of one table."""
+def open_sources(
+    inputs: Sequence[StrPath],
+    options: Options,
+    scratch: Path,
+    remote: Callable[[str, Opener], Iterable[Source | None]] | None = None,
+) -> list[Source]:
+    """Open files, folders, globs and `-` as the parts of one table. `remote` opens a cluster's URIs."""
     opener, names = Opener(options, scratch), [os.fspath(given) for given in inputs]
     sources: list[Source] = []
     for given in names:
         if not given:
             raise UsageError("an input's name is empty")
-        if is_uri(given) and not given.startswith("file://"):
+        if not is_uri(given) or given.startswith("file://"):
+            sources += filter(None, map(opener.open, [File("-", {})] if given == "-" else local_files(given)))
+        elif remote:
+            sources += filter(None, remote(given, opener))
+        else:
             raise UsageError(f"{given} is on a cluster: add -r hadoop or -r spark")
-        sources += filter(None, map(opener.open, [File("-", {})] if given == "-" else local_files(given)))
     if not sources:
         raise DataError(f"{', '.join(names)}: no rows")
     named = next((source for source in sources if source.layout.named), sources[0])
