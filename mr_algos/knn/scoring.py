@@ -10,7 +10,7 @@ import numpy as np
 
 from mr_algos.arrays import Floats, Ints
 from mr_algos.scores import count_pairs, in_label_order, label_value, margins
-from mr_algos.sums import Sums, exact_squares
+from mr_algos.sums import Sums, exact_products
 
 Scores = dict[str, Any]
 
@@ -81,7 +81,7 @@ class Errors:
         known = ~np.isnan(values)
         values = values[known]
         errors = Sums.of((estimates[:, known] - values).T ** 2)
-        return cls(len(values), errors, Sums.of(values), exact_squares(values))
+        return cls(len(values), errors, Sums.of(values), exact_products(values, values))
 
     def __add__(self, other: "Errors") -> "Errors":
         sums = (self.squared_errors + other.squared_errors, self.total + other.total, self.squares + other.squares)
