@@ -16,7 +16,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from mrjob.job import MRJob
 
 from mr_algos.errors import MachineError, MrAlgosError
-from mr_algos.mapreduce.protocol import DRIVER, DRIVER_PREFIX, ParcelProtocol, Parcels
+from mr_algos.mapreduce.protocol import DRIVER, DRIVER_PREFIX, Note, ParcelProtocol, Parcels
 from mr_algos.records.block import BadRow, Block
 from mr_algos.records.lines import stream_chunks
 from mr_algos.records.parse import Parser
@@ -158,18 +158,18 @@ class BlockJob(MRJob, Generic[Settings]):  # type: ignore[misc]
                 pairs = self.reduce_pairs(map(read, chain([line], lines)), step)
                 yield from self._written(pairs, lambda: (step, True, 0))
                 return
-            yield b"\t".join(line.split(b"\t")[:3]) + b"\n"
+            yield Note(b"\t".join(line.split(b"\t")[:3]) + b"\n")
 
     def _written(self, pairs: Pairs, when: Callable[[], tuple[int, bool, int]]) -> Iterator[bytes]:
         write = self.output_protocol().write
         try:
             for key, value in pairs:
                 if line := write(key, value):
-                    yield line + b"\n"
+                    yield Note(line + b"\n") if key == DRIVER else line + b"\n"
         except Exception as error:
             if self.options.verbose:
                 sys.excepthook(type(error), error, error.__traceback__)
-            yield write(DRIVER, Failure(when(), as_own_error(error))) + b"\n"
+            yield Note(write(DRIVER, Failure(when(), as_own_error(error))) + b"\n")
 
     # The rest serves runners that start each task as a process.
 

@@ -17,6 +17,10 @@ DRIVER_PREFIX = DRIVER.encode() + b"\t"
 _HEX_PAIRS = np.frombuffer(bytes(range(256)).hex().encode(), np.uint16)
 
 
+class Note(bytes):
+    """A line for the driver. Its type tells it from a result line, which may start with any text."""
+
+
 class Key(NamedTuple):
     """A composite key: `group` chooses the reducer call, and `order` sorts the values within it."""
 
