@@ -78,6 +78,11 @@ def cost_between(norm: Norm, a: Floats, row_a: int, b: Floats, row_b: int) -> fl
     return total
 
 
+def root(norm: Norm, costs: Floats) -> Floats:
+    """Costs as lengths, which obey the triangle inequality."""
+    return np.sqrt(costs) if norm.p == 2 else costs if norm.p == 1 else costs ** (1 / norm.p)
+
+
 @dataclass(frozen=True)
 class Metric:
     """A metric by name. Cosine distance is half the Euclidean cost between rows of unit length."""
@@ -92,10 +97,7 @@ class Metric:
         return special.get(p, Minkowski(float(p)))
 
     def distances(self, costs: Floats) -> Floats:
-        if self.name == "cosine":
-            return costs / 2
-        p = self.norm.p
-        return np.sqrt(costs) if p == 2 else costs if p == 1 else costs ** (1 / p)
+        return costs / 2 if self.name == "cosine" else root(self.norm, costs)
 
     def inertias(self, costs: Floats) -> Floats:
         """Each row's part of the inertia: its squared distance, or for cosine the distance itself."""

@@ -11,6 +11,7 @@ from mr_algos.lanes import DOUBLE_LANES, Lanes, if_less, load, splat, store
 from mr_algos.parallel import parallel_map, slices
 
 _TERMS_PER_THREAD = 20_000_000  # about a millisecond
+_ROWS_IN_CACHE = 512
 
 
 class Nearest(NamedTuple):
@@ -87,6 +88,25 @@ def nearest_centres(rows: Floats, centres: Floats, norm: Norm = Euclidean()) -> 
 
     parallel_map(rank, slices(len(rows), max(_TERMS_PER_THREAD // centres.size, 256)))
     return found
+
+
+@kernel
+def _fill_costs(norm: Norm, centres: Floats, columns: Floats, costs: Floats) -> None:
+    for start in range(0, columns.shape[1], _ROWS_IN_CACHE):
+        for feature in range(len(columns)):
+            values = columns[feature, start : start + _ROWS_IN_CACHE]
+            for centre in range(len(centres)):
+                totals, value = costs[centre, start : start + _ROWS_IN_CACHE], centres[centre, feature]
+                for row in range(len(values)):
+                    totals[row] = add_term(norm, totals[row], values[row] - value)
+
+
+def cost_table(centres: Floats, columns: Floats, norm: Norm) -> Floats:
+    """The cost from each centre (k x d) to each row, as k x n. The rows are given as columns (d x n)."""
+    costs = np.zeros((len(centres), columns.shape[1]))
+    for part in slices(len(centres), 8):
+        _fill_costs(norm, centres[part], columns, costs[part])
+    return costs
 
 
 def rough_centres(rows: Floats, count: int) -> Floats:

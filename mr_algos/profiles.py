@@ -11,7 +11,7 @@ from mr_algos.compiled import kernel
 from mr_algos.errors import DataError
 from mr_algos.limits import MAX_CATEGORIES, MAX_CLASSES
 from mr_algos.sampling import Keeper, Sample
-from mr_algos.sums import Sums, exact_squares
+from mr_algos.sums import Sums, exact_products
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Profile:
         if self.wanted.moments:
             present = ~np.isnan(rows)
             values = np.where(present, rows, 0)
-            self._add_moments(present.sum(axis=0), (Sums.of(values), exact_squares(values)))
+            self._add_moments(present.sum(axis=0), (Sums.of(values), exact_products(values, values)))
         if self.wanted.sample:
             self._keeper.offer(rows)
         for column, seen in self.categories.items():

@@ -9,7 +9,7 @@ from mr_algos.compiled import inline, kernel
 
 
 @inline
-def _mixed(bits: np.uint64) -> np.uint64:
+def mixed(bits: np.uint64) -> np.uint64:
     """The output function of SplitMix64 (Steele, Lea and Flood, 2014)."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -19,13 +19,13 @@ def _mixed(bits: np.uint64) -> np.uint64:
 @kernel
 def _hash(rows: Floats, random_seed: int, salts: Hashes, hashes: Hashes) -> None:
     for column in range(len(salts)):
-        salts[column] = _mixed(_mixed(np.uint64(random_seed)) + np.uint64(column + 1))
+        salts[column] = mixed(mixed(np.uint64(random_seed)) + np.uint64(column + 1))
     for row in range(len(rows)):
         total = np.uint64(0)
         for column in range(len(salts)):
             value = rows[row, column] + 0.0  # -0.0 becomes 0.0
-            total += _mixed(np.float64(value if value == value else np.inf).view(np.uint64) ^ salts[column])
-        hashes[row] = _mixed(total)
+            total += mixed(np.float64(value if value == value else np.inf).view(np.uint64) ^ salts[column])
+        hashes[row] = mixed(total)
 
 
 def hash_rows(rows: Floats, random_seed: int) -> Hashes:
@@ -63,7 +63,7 @@ class Keeper:
         self.merge(Sample(rows, hashes, np.ones(len(rows), np.int64), ranks[wanted]))
 
     def merge(self, sample: Sample) -> None:
-        self._parts.append(sample)
+        self._parts = [*self._parts, sample] if len(sample.rows) else self._parts
         self._held += len(sample.rows)
         if self._held > 2 * self.size:
             self.sample()

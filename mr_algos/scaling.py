@@ -84,6 +84,10 @@ class Scaling:
     def fills_gaps(self) -> bool:
         return self.features[0].fill is not None
 
+    @property
+    def scales(self) -> bool:
+        return self._linear is not None
+
     @cached_property
     def _linear(self) -> tuple[Floats, Floats] | None:
         pairs = [(feature.offset, feature.divisor) for feature in self.features for _ in feature.columns]
@@ -110,6 +114,16 @@ class Scaling:
     def to_units(self, rows: Floats) -> Floats:
         """Prepared rows, such as centres, in the input's units."""
         return rows if self._linear is None else rows * self._linear[1] + self._linear[0]
+
+    def ranges(self, profile: Profile) -> tuple[Floats, Floats]:
+        """The least and the greatest value in each prepared column of the profiled table."""
+        ends = [
+            (0, 1) if feature.kind == "category" else (low, high) if low <= high else (0, 0)
+            for feature, low, high in zip(self.features, profile.lows, profile.highs, strict=False)
+            for _ in feature.columns
+        ]
+        lows, highs = self.from_units(np.array(ends, np.float64).T)
+        return lows, highs
 
     def warning(self, rows: Floats) -> str | None:
         """Say so if one of several columns of these prepared rows decides the distances almost alone."""

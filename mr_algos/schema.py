@@ -41,8 +41,9 @@ class Schema:
         features, kinds = tuple(map(str, content["features"])), tuple(content["kinds"])
         if not features or len(features) != len(kinds) or not set(kinds) <= set(get_args(Kind)):
             raise ValueError("its features and their kinds do not match")
-        others = (None if content[role] is None else str(content[role]) for role in ("id", "label", "weight"))
-        return cls(tuple(map(str, content["columns"])), bool(content["named"]), Roles(features, kinds, *others))
+        row_id, label, weight = (content[role] and str(content[role]) for role in ("id", "label", "weight"))
+        roles = Roles(features, kinds, row_id, label, weight)
+        return cls(tuple(map(str, content["columns"])), bool(content["named"]), roles)
 
     def match(self, columns: Columns) -> tuple[Columns, Roles]:
         """Find the features in another table. Its id and label may be named afresh, or be absent."""

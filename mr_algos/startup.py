@@ -16,6 +16,7 @@ class _Unwanted:
 
 def own_process() -> None:
     """Call this before numpy is imported."""
-    sys.meta_path.insert(0, _Unwanted)
+    # setuptools would answer mrjob's `import distutils` by importing the whole of itself.
+    sys.meta_path[:] = [_Unwanted, *(f for f in sys.meta_path if type(f).__module__ != "_distutils_hack")]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # every core has a thread of ours already
     gc.set_threshold(200_000)  # the imports make many objects and no garbage

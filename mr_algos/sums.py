@@ -120,9 +120,14 @@ class Sums:
         return np.where(below == 0, np.nan, quotients)
 
 
-def exact_squares(values: Floats) -> Sums:
-    """The sum of each column's squares. Halves of 26 bits multiply without rounding (Dekker, 1971)."""
+def _halves(values: Floats) -> tuple[Floats, Floats]:
     spread = values * (2.0**27 + 1)
     high = spread - (spread - values)
-    low = values - high
-    return Sums.of(high * high) + Sums.of(2 * high * low) + Sums.of(low * low)
+    return high, values - high
+
+
+def exact_products(a: Floats, b: Floats, groups: Ints | None = None, count: int = 1) -> Sums:
+    """`Sums.of(a * b)`, with nothing rounded. Halves of 26 bits multiply exactly (Dekker, 1971)."""
+    (a_high, a_low), (b_high, b_low), rounded = _halves(a), _halves(b), a * b
+    error = a_high * b_high - rounded + a_high * b_low + a_low * b_high + a_low * b_low
+    return Sums.of(rounded, groups, count) + Sums.of(error, groups, count)

@@ -8,6 +8,7 @@ Summary = Mapping[str, Any]
 
 _MOST_ROWS = 60
 _MOST_MATRIX_CLASSES = 16
+_MOST_FEATURES = 8
 _WIDEST_CELL = 40
 
 
@@ -79,3 +80,36 @@ def knn_summary(summary: Summary) -> str:
     if "rmse" in summary:
         parts.append(f"RMSE {cell(summary['rmse'])}, R² {cell(summary['r2'])}")
     return "\n\n".join([*parts, f"kNN with k = {summary['k']}, plan {summary['plan']}: {work_done(summary)}"])
+
+
+def _size_cells(summary: Summary, name: str) -> list[object]:
+    return [name, summary["sizes"][name], percent(summary["sizes"][name] / summary["rows"])]
+
+
+def cluster_scores(summary: Summary) -> list[str]:
+    """A line of those scores that a clustering has, if it has any."""
+    names = {"inertia": "Inertia", "rand_index": "Rand index", "adjusted_rand_index": "adjusted"}
+    scores = [f"{name} {cell(summary[key])}" for key, name in names.items() if key in summary]
+    return ["; ".join(scores)] if scores else []
+
+
+def kmeans_summary(summary: Summary) -> str:
+    parts = []
+    if by_k := summary.get("by_k"):
+        parts.append(table(list(by_k[0]), [list(scores.values()) for scores in by_k]))
+        parts.append(f"Best k by silhouette: {summary['clusters']}")
+    features, moved = summary["features"], summary.get("moved", {})
+    header = ["cluster", "rows", "share", *["moved"] * bool(moved), *features[:_MOST_FEATURES]]
+    rows = [
+        [*_size_cells(summary, name), *([moved[name]] if moved else []), *centre[:_MOST_FEATURES]]
+        for name, centre in summary["centres"].items()
+    ]
+    more = f"\n... and {counted(len(features) - _MOST_FEATURES, 'more column')}" * (len(features) > _MOST_FEATURES)
+    ending = f"{'converged' if summary['converged'] else 'not converged'} after"
+    done = f"K-Means, {ending} {counted(summary['iterations'], 'iteration')}: {work_done(summary)}"
+    return "\n\n".join([*parts, table(header, rows) + more, *cluster_scores(summary), done])
+
+
+def predict_summary(summary: Summary) -> str:
+    sizes = table(["cluster", "rows", "share"], [_size_cells(summary, name) for name in summary["sizes"]])
+    return "\n\n".join([sizes, *cluster_scores(summary), f"Labelled {work_done(summary)}"])

@@ -1,0 +1,30 @@
+"""A saved model applied to files: what `mr-algos predict` does."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from mr_algos.mapreduce.label import label_rows
+from mr_algos.mapreduce.session import Session, Summary
+from mr_algos.models import load_model
+from mr_algos.options import Inputs, Options, StrPath, as_paths, require
+from mr_algos.records.table import Rules
+
+
+def run_predict(inputs: Inputs, model: StrPath, options: Options | None = None) -> Summary:
+    """Give the rows of `inputs` their clusters in a model.json, and return the summary.
+
+    `inputs` is a file, folder or glob, or a list of them. The result goes to the folder `options.output`,
+    or its lines to standard output. Raises `MrAlgosError`.
+    """
+    options = options or Options()
+    require(bool(as_paths(inputs)), "no input was named")
+    with Session(options) as session:
+        if session.result:
+            session.result.check_input(model)
+        loaded = load_model(Path(model))
+        columns, roles = loaded.schema.match(session.open(as_paths(inputs)))
+        session.say(f"Input {columns.describe(roles)}")
+        table = columns.table(replace(roles, keep=columns.kept(roles.id)), Rules(missing_allowed=loaded.takes_gaps))
+        summary, _ = label_rows(session, table, loaded)
+        session.finish(table, summary)
+    return summary
