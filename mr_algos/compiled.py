@@ -16,6 +16,11 @@ from numba.core.runtime import rtsys
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def cache_folder() -> Path:
+    """Where this machine keeps what can be built again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mr_algos"
+
+
 @cache
 def _fingerprint(folder: Path) -> int:
     sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
@@ -30,9 +35,8 @@ class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
         return cls(function, file)
 
     def get_cache_path(self) -> str:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         name = f"{_fingerprint(Path(__file__).parent):08x}{_fingerprint(Path(self._py_file).parent):08x}"
-        return str(home / "mr_algos" / "kernels" / f"{numba.__version__}-{name}")
+        return str(cache_folder() / "kernels" / f"{numba.__version__}-{name}")
 
     def get_source_stamp(self) -> None:
         """The folder's name stands for the kernel's file and all that it may call."""

@@ -56,7 +56,7 @@ class Scaling:
 
     @classmethod
     def learn(cls, profile: Profile, kinds: Sequence[Kind], options: DistanceOptions) -> "Scaling":
-        count = len(kinds)
+        count = len(profile.names)  # there may be a weight after the features
         means, variances = profile.means_and_variances() if profile.moments else (np.zeros(count),) * 2
         offsets, divisors = {
             "none": (np.zeros(count), np.ones(count)),

@@ -88,13 +88,14 @@ class Schema:
     def _columns_of(self, rows: Any) -> list[pa.Array]:
         names = self.roles.features
         if hasattr(rows, "columns") or isinstance(rows, Mapping):
-            frame = pa.table(rows)
-            found = {name_key(name): index for index, name in enumerate(frame.column_names)}
+            own = rows.column_names if hasattr(rows, "column_names") else list(getattr(rows, "columns", rows))
+            found = {name_key(str(name)): name for name in own}
             lacking = [name for name in names if name_key(name) not in found]
-            if lacking and (self.named or frame.num_columns != len(names)):
+            if lacking and (self.named or len(own) != len(names)):
                 raise DataError(f"the rows have no column {listed(lacking)}")
-            places = range(len(names)) if lacking else [found[name_key(name)] for name in names]
-            return [frame.column(place).combine_chunks() for place in places]
+            chosen = own if lacking else [found[name_key(name)] for name in names]
+            frame = pa.table([rows[name] for name in chosen], names=list(names))
+            return [column.combine_chunks() for column in frame.columns]
         array = np.asarray(rows, None if set(self.roles.kinds) == {"number"} else object)
         if array.ndim != 2 or array.shape[1] != len(names):
             raise DataError(f"the rows have the shape {array.shape}, not (n, {len(names)}) for {listed(names)}")
