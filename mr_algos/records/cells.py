@@ -1,117 +1,89 @@
-"""A chunk of a file as columns of cells, whether it was text or a packed block."""
+"""A chunk of a file as cells, whether it was text or a packed block."""
 
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pybase64
-from pyarrow import csv
 
-from mr_algos.records.layout import Layout
-from mr_algos.records.lines import row_lines, unclosed_quotes
-from mr_algos.records.numbers import MISSING_NUMBERS
+from mr_algos.arrays import Array, Floats
 
-# The column of a packed block that holds each row's line as read, where it had one.
-LINE_COLUMN = "line"
+# A packed block may have these columns too: each row's line as read, the reason why it cannot be used,
+# and one list of numbers that holds, in order, the cells of all the positions that have no column.
+LINE_COLUMN, FAULT_COLUMN, MATRIX_COLUMN = "line", "fault", "matrix"
 
 
 @dataclass
 class Cells:
-    """Some columns of some rows. Each column is named after its position in the file."""
+    """Some columns of some rows, by their positions in the file."""
 
-    columns: pa.RecordBatch
-    lines: pa.Array | None  # as read, each with its line end
-    faults: dict[int, str] = field(default_factory=dict)  # rows that do not divide into cells, and why
+    rows: int
+    columns: pa.RecordBatch  # each named after its position
+    lines: Callable[[], pa.Array] | None  # as read, with no line ends
+    faults: Mapping[int, str] = field(default_factory=dict)  # rows that do not divide into cells, and why
     first_number: int | None = None  # in a packed file, the first row's number
+    matrix: Array = field(default_factory=lambda: np.empty((0, 0)))  # more columns, of numbers, side by side
+    matrix_positions: Sequence[int] = ()
+
+    @cached_property
+    def in_matrix(self) -> dict[int, int]:
+        return {position: index for index, position in enumerate(self.matrix_positions)}
 
     def column(self, position: int) -> pa.Array:
-        cells = self.columns.column(str(position))
+        if (index := self.columns.schema.get_field_index(str(position))) < 0:
+            values = self.matrix[:, self.in_matrix[position]]
+            return pa.array(values, mask=np.isnan(values))
+        cells = self.columns.column(index)
         return pc.utf8_trim_whitespace(cells) if pa.types.is_string(cells.type) else cells
 
+    def numbers(self, positions: list[int]) -> Floats | None:
+        """Several columns as one array, if that needs no work for each."""
+        if positions == self.matrix_positions:
+            return np.require(self.matrix, np.float64, ["C", "A", "W"])
+        if self.matrix_positions:
+            found = [self.in_matrix[position] for position in positions if position in self.in_matrix]
+            return np.asarray(self.matrix.take(found, axis=1), np.float64) if len(found) == len(positions) else None
+        chosen = self.columns.select(list(map(str, positions)))
+        types = set(chosen.schema.types)
+        if len(types) > 1 or pa.string() in types:
+            return None
+        return np.asarray(chosen.to_tensor(null_to_nan=True), np.float64)
 
-def pack(columns: pa.RecordBatch, first_number: int) -> bytes:
+
+def matrix_column(values: Array) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(values.reshape(-1), values.shape[1])
+
+
+def pack(columns: pa.RecordBatch, first_number: int) -> Iterator[bytes]:
     """Write columns as one line of ASCII, which every runner can split and carry."""
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, columns.schema) as writer:
         writer.write_batch(columns)
-    return b"%d %s\n" % (first_number, pybase64.b64encode(memoryview(sink.getvalue()).cast("B")))
+    yield from (b"%d " % first_number, pybase64.b64encode(memoryview(sink.getvalue()).cast("B")), b"\n")
+
+
+def _unpack(first_number: int, data: memoryview) -> Cells:
+    columns = pa.ipc.open_stream(pybase64.b64decode(data, validate=True)).read_next_batch()
+    names = set(columns.schema.names)
+    cells = Cells(columns.num_rows, columns, None, first_number=first_number)
+    if LINE_COLUMN in names:
+        cells.lines = lambda: columns.column(LINE_COLUMN)
+    if FAULT_COLUMN in names:
+        cells.faults = {row: why for row, why in enumerate(columns.column(FAULT_COLUMN).to_pylist()) if why}
+    if MATRIX_COLUMN in names:
+        cells.matrix = columns.column(MATRIX_COLUMN).flatten().to_numpy().reshape(cells.rows, -1)
+        own = [int(name) for name in names if name.isdecimal()]
+        cells.matrix_positions = np.delete(np.arange(len(own) + cells.matrix.shape[1]), own).tolist()
+    return cells
 
 
 def packed_cells(chunk: bytes) -> Iterator[Cells]:
     """Read back lines that `pack` wrote."""
-    for line in filter(None, chunk.split(b"\n")):
-        number, _, data = line.partition(b" ")
-        columns = pa.ipc.open_stream(pybase64.b64decode(data, validate=True)).read_next_batch()
-        lines = columns.column(LINE_COLUMN) if LINE_COLUMN in columns.schema.names else None
-        yield Cells(columns, lines, first_number=int(number))
-
-
-def _read(data: bytes, layout: Layout, types: dict[str, pa.DataType], on_uneven: Any = None) -> pa.RecordBatch:
-    assert layout.dialect
-    names = list(map(str, range(len(layout.names))))
-    table = csv.read_csv(
-        pa.BufferReader(data),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        csv.ParseOptions(
-            delimiter=layout.dialect.separator,
-            quote_char=layout.dialect.quote or False,
-            ignore_empty_lines=False,
-            invalid_row_handler=on_uneven,
-        ),
-        csv.ConvertOptions(
-            check_utf8=False,
-            column_types=types,
-            include_columns=list(types),
-            null_values=MISSING_NUMBERS,
-            decimal_point=layout.decimal or ".",
-        ),
-    )
-    batches = table.combine_chunks().to_batches()
-    return batches[0] if batches else pa.RecordBatch.from_pylist([], table.schema)
-
-
-def _squared(data: bytes, layout: Layout, faulty: Collection[int]) -> bytes:
-    """Give faulty lines the right number of cells, so that each keeps its place and its id."""
-    assert layout.dialect
-    lines, width, dialect = data.split(b"\n"), len(layout.names), layout.dialect
-    for index in faulty:
-        cells = [*dialect.cells(lines[index].decode()), *[""] * width][:width]
-        if quote := dialect.quote:
-            cells = [quote + cell.replace(quote, 2 * quote) + quote for cell in cells]
-        lines[index] = dialect.separator.join(cells).encode()
-    return b"\n".join(lines)
-
-
-def text_cells(
-    chunk: bytes, layout: Layout, file: str, numbers: Collection[int], texts: Collection[int]
-) -> Iterator[Cells]:
-    """Divide lines into cells. Columns in `numbers` come as float64 if all is well, and as text otherwise."""
-    assert layout.dialect
-    data, lines = row_lines(chunk, layout, file)
-    if not len(lines):
-        return
-    data = layout.dialect.tidy(data)
-    faults = dict.fromkeys(unclosed_quotes(data, layout.dialect), "a quote is never closed")
-    data = _squared(data, layout, faults) if faults else data
-    types = {str(position): pa.float64() for position in numbers} | {str(p): pa.string() for p in texts}
-    columns = None
-    with suppress(pa.ArrowInvalid):
-        columns = _read(data, layout, types)
-    if columns is None:
-        uneven: dict[int, str] = {}
-
-        def note(row: csv.InvalidRow) -> str:
-            uneven[row.number - 1] = f"it has {row.actual_columns} cell(s), not {row.expected_columns}"
-            return "skip"
-
-        types = dict.fromkeys(types, pa.string())
-        columns = _read(data, layout, types, note)
-        if uneven:
-            columns = _read(_squared(data, layout, uneven), layout, types)
-        faults |= uneven
-    if layout.totals and (index := lines.index(layout.totals + "\n").as_py()) >= 0:
-        faults[index] = "it looks like a row of totals"
-    yield Cells(columns, lines, faults)
+    start = 0
+    while (space := chunk.find(b" ", start)) >= 0:
+        end = chunk.find(b"\n", space) % (len(chunk) + 1)  # the last line may lack its end
+        yield _unpack(int(chunk[start:space]), memoryview(chunk)[space + 1 : end])
+        start = end

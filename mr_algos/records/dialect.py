@@ -91,7 +91,7 @@ def _fit(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
 
 def _is_original(lines: list[str]) -> bool:
     """Whether lines are `id;label;x,y` or `id;x,y`, and not a table with decimal commas."""
-    shaped = [line for line in lines if re.fullmatch(r'[^;,"]+;([^;,"]*;)?[^;"]*,[^;"]*', line)]
+    shaped = [line for line in lines if re.fullmatch(r'[^;,"]+;([^;,"]*;)?[^;,"]*,[^;"]*', line)]
     if 2 * len(shaped) <= len(lines):
         return False
     vectors = (line.rpartition(";")[2].strip() for line in shaped)

@@ -4,7 +4,6 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -23,13 +22,18 @@ def is_uri(path: str) -> bool:
 
 
 def is_hidden(name: str) -> bool:
-    """Hadoop's rule, which passes over `_SUCCESS` and `.part-00000.crc`."""
-    return name.startswith(("_", "."))
+    """Hadoop's rule, which passes over `_SUCCESS` and `.part-00000.crc`, with Spark's exception for `_key=value`."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def readable(path: str) -> str:
+    """A file's name as text, whatever the locale and its bytes."""
+    return path.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def folder_constants(relative_path: str) -> dict[str, str]:
     """The columns that Hive and Spark keep in folder names."""
-    pairs = (folder.partition("=") for folder in relative_path.split("/")[:-1])
+    pairs = (folder.partition("=") for folder in readable(relative_path).split("/")[:-1])
     return {
         unquote(key): "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, equals, value in pairs
@@ -37,22 +41,28 @@ def folder_constants(relative_path: str) -> dict[str, str]:
     }
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    for entry in sorted(folder.iterdir()):
-        if not is_hidden(entry.name):
-            yield from _walk(entry) if entry.is_dir() else [entry]
+def _walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
+    if (real := os.path.realpath(folder)) in above:
+        raise DataError(f"{folder} links back to a folder that holds it")
+    try:
+        with os.scandir(folder) as found:
+            entries = sorted((entry.name, entry.path, entry.is_dir()) for entry in found if not is_hidden(entry.name))
+    except OSError as error:
+        raise DataError(f"{folder}: {error.strerror}") from None
+    for _, path, is_folder in entries:
+        yield from _walk(path, (*above, real)) if is_folder else [path]
 
 
 def local_files(given: str) -> list[File]:
     """Expand a file, folder or glob. Files come in path order."""
-    given = given.removeprefix("file://")
+    root = given = given.removeprefix("file://")
     matches = [given]
     if not os.path.exists(given):
-        found = glob.glob(os.path.expanduser(given), recursive=True)
-        matches = sorted(path for path in found if not is_hidden(os.path.basename(path)))
+        pattern = os.path.expanduser(given)
+        root = os.path.dirname(re.split(r"[*?[]", pattern)[0]) or "."
+        found = sorted((os.path.relpath(path, root).split("/"), path) for path in glob.glob(pattern, recursive=True))
+        matches = [path for names, path in found if not any(is_hidden(name) and name.strip(".") for name in names)]
     if not matches:
         raise DataError(f"{given}: no such file or folder")
-    root = os.path.dirname(re.split(r"[*?[]", given)[0]) if matches != [given] else given
-    paths = (map(str, _walk(Path(match))) if os.path.isdir(match) else [match] for match in matches)
-    distinct = dict.fromkeys(path for group in paths for path in group)
-    return [File(path, folder_constants(os.path.relpath(path, root or "."))) for path in distinct]
+    paths = dict.fromkeys(path for match in matches for path in (_walk(match) if os.path.isdir(match) else [match]))
+    return [File(path, folder_constants(os.path.relpath(path, root)) if "=" in path else {}) for path in paths]

@@ -5,25 +5,34 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, lru_cache
+from itertools import chain, pairwise
 
 from mr_algos.errors import DataError
 from mr_algos.limits import MAX_COLUMNS
 from mr_algos.options import Options
 from mr_algos.records.dialect import DELIMITER_NAMES, ORIGINAL, SPACES, Dialect, commonest_width, find_dialect
-from mr_algos.records.numbers import Kind, cell_kind, column_kind, decimal_mark
+from mr_algos.records.numbers import Kind, cell_kind, column_kind, decimal_mark, points_may_group
 
 LABEL_NAMES = ("label", "class")
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?id|index|unnamed: 0|row\.names)|.*[a-z](ID|Id)")
+# With no capital to set it off, `id` is told from the end of `acid` or `paid` by the word before it.
+_IDENTIFIED = (
+    "account|case|client|cust|customer|emp|employee|item|member|movie|object|order|passenger|patient|person|"
+    "product|record|row|sample|session|store|student|subject|transaction|trip|user|gu|uu"
+)
+_ID_NAME = re.compile(
+    rf"(?i:(.*[ _.-]|{_IDENTIFIED})?id|id[ _.-]?(number|no\.?)|#|index|unnamed: 0|row[. _]?(names?|number))"
+    r"|.*[a-z](ID|Id)"
+)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0|VALUE|REF|NUM|NAME|NULL|##)")
-_TOTALS = re.compile(r"\W*(grand )?(totals?|sum)\b", re.IGNORECASE)
+_TOTALS = re.compile(r"(grand )?totals?|sum", re.IGNORECASE)
 _SAMPLE_LINES, _SAMPLE_BYTES = 1000, 40_000
 
 
+@lru_cache(maxsize=MAX_COLUMNS)
 def name_key(name: str) -> str:
     """What two column names must share to be one column."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def is_id_name(name: str) -> bool:
@@ -67,25 +76,42 @@ class Layout:
     def positions(self) -> dict[str, int]:
         return {name_key(name): position for position, name in enumerate(self.names)}
 
+    @property
+    def filler(self) -> str:
+        """A line of nothing but these is blank."""
+        return f' \t"{self.dialect.delimiter if self.dialect else ""}'
+
+    @property
+    def indent(self) -> str:
+        """What may stand before a comment."""
+        return " " if self.dialect and self.dialect.delimiter == "\t" else " \t"
+
     def is_comment(self, line: str) -> bool:
         """Whether a line is a comment, and not a row that starts with `#17` or `#DIV/0!`."""
-        line = line.lstrip()
+        line = line.lstrip(self.indent)
         if not line or line[0] not in self.comment_marks or _SPREADSHEET_ERROR.match(line):
             return False
         could_be_row = line[0] == "#" and line[1:2] != " " and self.kinds[0] == "category"
         return not (could_be_row and self.dialect and len(self.dialect.cells(line)) == len(self.names))
 
-    def fits(self, line: str) -> bool:
-        """Whether another part that starts with this line has the same layout."""
-        if line in self.ignored or not self.dialect:
-            return line in self.ignored
-        cells = self.dialect.cells(line)
+    def is_row(self, line: str) -> bool:
+        return bool(line.strip(self.filler)) and line not in self.ignored and not self.is_comment(line)
+
+    def fits(self, lines: list[str]) -> bool:
+        """Whether another part that starts with these lines has the same layout."""
+        assert self.dialect
+        if lines[0] in self.ignored:
+            return self.ignored.issubset(lines)
+        cells = self.dialect.cells(lines[0])
         kinds = [cell_kind(cell) for cell, kind in zip(cells, self.kinds, strict=False) if kind == "number"]
         return len(cells) == len(self.names) and set(kinds) == {"number"}
 
     def with_last_line(self, line: str) -> "Layout":
         """Note a totals row, which would otherwise pass for a row whose id is `Total`."""
-        return replace(self, totals=line) if _TOTALS.match(line) else self
+        if not (self.dialect and _TOTALS.search(line)):
+            return self
+        first = next(filter(None, self.dialect.cells(line)), "")
+        return replace(self, totals=line) if _TOTALS.fullmatch(first.rstrip(":")) else self
 
 
 def _kinds(rows: list[list[str]], width: int) -> tuple[Kind, ...]:
@@ -109,7 +135,8 @@ def _is_header(file: str, cells: list[str], below: list[list[str]], kinds: tuple
     if not in_number_columns:
         return not numbers and not repeats
     named = any(is_id_name(cell) or name_key(cell) in LABEL_NAMES for cell in cells)
-    if (named and all(map(str.isdecimal, numbers)) and not repeats) or (not cells[0] and _counts_up(numbers)):
+    has_index = not cells[0] and (_counts_up(numbers) or cells[1:] == ["0", "1"])  # as pandas writes
+    if (named and all(map(str.isdecimal, numbers)) and not repeats) or has_index:
         return True
     if _counts_up(numbers) or "category" in map(cell_kind, in_number_columns):
         shown = ", ".join(cells[:6])
@@ -155,9 +182,27 @@ def _header_cells(header: list[str], rows: list[list[str]]) -> list[str]:
     return header[:-1] if len(header) == width + 1 and not header[-1] else header
 
 
+def _commented_header(line: str, dialect: Dialect, width: int) -> list[str]:
+    """The names in a header that starts with a hash sign, as numpy.savetxt writes one, or with a column named `#`."""
+    first, *others = dialect.cells(line)
+    names = [first.lstrip("# ") or "#", *others]
+    is_header = line.startswith("#") and dialect.delimiter != SPACES and 1 < len(names) == width
+    return names if is_header and all(cell_kind(name) == "category" for name in names) else []
+
+
 def _sample(lines: list[str]) -> list[str]:
     filled = [line for line in lines[: 4 * _SAMPLE_LINES] if line.strip(' \t,;|"')]
     return filled[: min(max(_SAMPLE_BYTES // (len(filled[-1]) + 1), 20), _SAMPLE_LINES)] if filled else []
+
+
+def _decimal(file: str, dialect: Dialect, rows: list[list[str]], kinds: Sequence[Kind]) -> str | None:
+    if dialect.delimiter == ORIGINAL:
+        return "."
+    columns = [cells for cells, kind in zip(zip(*rows, strict=True), kinds, strict=False) if kind == "number"]
+    mark = decimal_mark(chain.from_iterable(columns))
+    if dialect.delimiter == ";" and mark == "." and (doubtful := points_may_group(columns)):
+        raise DataError(f"{file}: the point in {doubtful} may mark decimals or thousands; add --decimal . or ,")
+    return mark
 
 
 def _arff_layout(file: str, lines: list[str]) -> Layout:
@@ -183,23 +228,23 @@ def find_layout(file: str, lines: list[str], options: Options) -> Layout | None:
     sample = _sample([line for line in lines if not line.startswith("# ")] if len(hashed) > len(plain) else plain)
     if not sample:
         return None
+    if len(longest := max(sample, key=len)) > MAX_COLUMNS:  # before any work for each cell
+        check_width(file, len(find_dialect([longest[:1000]], options.delimiter, options.decimal).cells(longest)))
     dialect = find_dialect(sample, options.delimiter, options.decimal)
     rows = [dialect.cells(line) for line in sample]
     check_width(file, commonest_width(rows))
-    header, start = _find_header(file, rows, options.header)
+    above, forced = lines[max(lines.index(sample[0]) - 1, 0)], options.header
+    commented = [] if forced is False else _commented_header(above, dialect, commonest_width(rows))
+    header, start = _find_header(file, rows, None if commented else forced)
     rows, width = rows[start:], commonest_width(rows[start:] or rows)
     cells = [] if header is None else _header_cells(dialect.cells(sample[header]), rows)
-    above = lines[max(lines.index(sample[0]) - 1, 0)]
-    if not cells and options.header is None and above.startswith("#") and dialect.delimiter != SPACES:
-        commented = dialect.cells(above.lstrip("# "))  # as numpy.savetxt writes a header
-        if 1 < len(commented) == width and all(cell_kind(cell) == "category" for cell in commented):
-            cells = commented
+    ignored = sample[:start] if cells or not commented else [*sample[:start], above]
+    cells = cells or commented
     names = distinct_names(cells) if cells else tuple(f"column {number + 1}" for number in range(width))
     kinds = _kinds(rows, len(names))
-    numbers = (cell for row in rows for cell, kind in zip(row, kinds, strict=False) if kind == "number")
-    decimal = options.decimal or ("." if dialect.delimiter == ORIGINAL else decimal_mark(numbers))
+    decimal = options.decimal or _decimal(file, dialect, [row for row in rows if len(row) == len(kinds)], kinds)
     notes = [DELIMITER_NAMES.get(dialect.delimiter, repr(dialect.delimiter)), "header" if cells else "no header"]
     notes += ["decimal commas"] * (decimal == ",")
     notes += [f"{titles} title line(s) skipped"] if (titles := start - (header is not None)) else []
     lead = commonest_width([line.split(";") for line in sample]) - 1 if dialect.delimiter == ORIGINAL else 0
-    return Layout(names, kinds, ", ".join(notes), dialect, bool(cells), decimal, frozenset(sample[:start]), lead=lead)
+    return Layout(names, kinds, ", ".join(notes), dialect, bool(cells), decimal, frozenset(ignored), lead=lead)

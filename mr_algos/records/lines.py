@@ -19,7 +19,7 @@ from mr_algos.records.layout import Layout
 BLOCK_BYTES = 2 * MB
 # Staging puts this in place of a line end inside quotes, so that a row is always one line.
 QUOTED_LINE_END = "\x1e"
-_LINE_END = re.compile(rb"[\r\n]")
+LINE_END = re.compile(rb"\r\n?|\n")
 
 
 def _too_long(file: object) -> DataError:
@@ -38,7 +38,7 @@ def _line_start(file: IO[bytes], offset: int) -> int:
         return 0
     at = file.seek(offset - 1)
     while piece := file.read(1 << 14):
-        if match := _LINE_END.search(piece):
+        if match := LINE_END.search(piece):
             return at + match.end()
         at += len(piece)
         if at - offset > MAX_LINE_BYTES:
@@ -46,14 +46,16 @@ def _line_start(file: IO[bytes], offset: int) -> int:
     return at
 
 
-def file_spans(path: str | Path, start: int = 0, length: int | None = None) -> Iterator[tuple[int, bytes]]:
+def file_spans(
+    path: str | Path, start: int = 0, length: int | None = None, size: int | None = None
+) -> Iterator[tuple[int, bytes]]:
     """Read the lines that start within a byte range, as Hadoop does. Yields (offset of its end, chunk)."""
     with open(path, "rb", buffering=0) as file:
         end = file.seek(0, 2)
         end = end if length is None else min(start + length, end)
         at = _line_start(file, start)
         while at < end:
-            stop = _line_start(file, min(at + BLOCK_BYTES, end))
+            stop = _line_start(file, min(at + (size or BLOCK_BYTES), end))
             file.seek(at)
             yield stop, file.read(stop - at)
             at = stop
@@ -65,7 +67,8 @@ def file_chunks(path: str | Path, start: int = 0, length: int | None = None) -> 
 
 def with_plain_ends(chunk: bytes) -> bytes:
     """The same lines with no byte order mark, each ending in one LF."""
-    chunk = chunk.removeprefix(BOM_UTF8)
+    if BOM_UTF8[:1] in chunk:
+        chunk = chunk.replace(BOM_UTF8, b"")  # files that were joined end to end have several
     if b"\r" in chunk:
         chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return chunk if chunk.endswith(b"\n") else chunk + b"\n"
@@ -91,23 +94,25 @@ def joined(strings: pa.Array) -> bytes:
     return bytes(memoryview(strings.buffers()[2])[offsets[0] : offsets[-1]])
 
 
+def check_utf8(data: bytes, file: str) -> None:
+    try:
+        data.isascii() or data.decode()
+    except UnicodeDecodeError:
+        raise DataError(f"{file} is not all UTF-8; name its encoding with --encoding") from None
+
+
 def row_lines(chunk: bytes, layout: Layout, file: str) -> tuple[bytes, pa.Array]:
     """Drop blank lines, comments, titles and headers. Returns the rest as bytes and as an array."""
     assert layout.dialect
     data = with_plain_ends(chunk)
-    if not data.isascii():
-        data = data.replace(b"\n" + BOM_UTF8, b"\n")
-        try:
-            data.decode()
-        except UnicodeDecodeError:
-            raise DataError(f"{file} is not all UTF-8; name its encoding with --encoding") from None
+    check_utf8(data, file)
     lines = split_lines(data)
     offsets = _offsets(lines)
     if len(data) > MAX_LINE_BYTES and np.diff(offsets).max() > MAX_LINE_BYTES:
         raise _too_long(file)
 
     # Only lines that start as a non-row could are looked at closely.
-    filler = f' \t"{layout.dialect.delimiter}'
+    filler = layout.filler
     starts = [mark.encode()[0] for mark in (*filler, "\n", *layout.comment_marks, *layout.ignored)]
     could_start = np.zeros(256, np.bool_)
     could_start[starts] = True
@@ -118,7 +123,7 @@ def row_lines(chunk: bytes, layout: Layout, file: str) -> tuple[bytes, pa.Array]
     blank = pc.equal(pc.ascii_ltrim(close, filler), "\n")
     known = pc.is_in(close, pa.array([line + "\n" for line in layout.ignored], pa.string()))
     dropped = suspects[pc.or_(blank, known).to_numpy(zero_copy_only=False)].tolist()
-    marked = pc.match_substring_regex(close, f"^[ \t]*[{layout.comment_marks}]")
+    marked = pc.match_substring_regex(close, f"^[{layout.indent}]*[{layout.comment_marks}]")
     for index in suspects[marked.to_numpy(zero_copy_only=False)].tolist():
         if layout.is_comment(lines[index].as_py()[:-1]):
             dropped.append(index)

@@ -22,11 +22,12 @@ def renamed(columns: Columns, names: Sequence[str], roles: Roles) -> Columns:
     own = columns.layout
     width = len(own.names) - (own.kinds[-1] == "empty" and len(own.names) != len(names))
     label = roles.label or roles.amount
-    features = [name for name in names if name in roles.features] or list(roles.features)
+    wanted = set(roles.features)
+    features = [name for name in names if name in wanted] or list(roles.features)
     shapes = [
         list(names),
         [name for name in names if name != label],
-        [name for name in names if name in features or name == roles.id],
+        [name for name in names if name in wanted or name == roles.id],
         features,
     ]
     if columns.is_original:  # its lines show where the features start

@@ -34,6 +34,7 @@ _AMOUNT = re.compile(
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?([^\W\d]{1,4}|°[CF]?)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?")
 _DOTTED = re.compile(r"\d+\.\d{1,2}\.\d+(\.\d+)*|\d+\.\d+\.\d{1,2}(\.\d+)*")
+_POINT_GROUPS = re.compile(r"[+-]?[1-9]\d?\d?\.\d{3}")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -73,6 +74,14 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return "." if re.search(r"[.$£]|,\d{3},", text) else None
 
 
+def points_may_group(columns: Sequence[Sequence[str]]) -> str | None:
+    """A number such as `1.250`, if all points are so placed and it shares a column with one such as `980`."""
+    if any("." in cell and not _POINT_GROUPS.fullmatch(cell) for cells in columns for cell in cells):
+        return None
+    mixed = (cells for cells in columns if any(map(str.isdecimal, cells)))
+    return next((cell for cells in mixed for cell in cells if "." in cell), None)
+
+
 def to_floats(cells: pa.Array) -> Floats:
     """A numeric column as a new float64 array, with NaN for nulls."""
     return np.array(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
@@ -81,7 +90,7 @@ def to_floats(cells: pa.Array) -> Floats:
 def _plain_spelling(cells: pa.Array, decimal: str | None) -> pa.Array:
     """Respell amounts as plain numbers. What is in doubt, such as `1,234` with no known mark, stays."""
     cells = pc.replace_substring(cells, _MINUS, "-")
-    cells = pc.replace_substring_regex(cells, f"{_CURRENCY} ?|[{_SPACES}]?{_CURRENCY}$", "")
+    cells = pc.replace_substring_regex(cells, f"^([+-]?){_CURRENCY} ?|[{_SPACES}]?{_CURRENCY}$", r"\1")
     cells = pc.replace_substring_regex(cells, f"[{_SPACES}]?%$", "e-2")
     group = f"[{_SPACES}{ {'.': ',', ',': '.', None: ''}[decimal] }]"
     grouped = rf"^[+-]?[1-9]\d?\d?({group}\d\d\d)+([{decimal or '.'}]\d*)?(e-2)?$"
@@ -132,13 +141,18 @@ def read_dates(cells: pa.Array) -> Floats:
     return seconds
 
 
+def _plain_name(cell: str | None) -> str:
+    """One spelling for names that look the same, whatever their accents' form, kind of space or NUL padding."""
+    return unicodedata.normalize("NFC", cell or "").replace("\u00a0", " ").strip("\0 ")
+
+
 def read_names(cells: pa.Array) -> tuple[Ints, list[str]]:
     """Read labels or categories as (an index for each row, or -1 where missing; the distinct names)."""
     coded = cells.cast(pa.string()).dictionary_encode(null_encoding="encode")
     names: dict[str, int] = {}
     indexes = [
         -1 if name in MISSING else names.setdefault(name, len(names))
-        for name in (unicodedata.normalize("NFC", cell or "") for cell in coded.dictionary.to_pylist())
+        for name in map(_plain_name, coded.dictionary.to_pylist())
     ]
     return np.array(indexes, np.int64)[coded.indices.to_numpy()], list(names)
 

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mr_algos.arrays import Array, Mask
+from mr_algos.records.files import readable
 from mr_algos.records.lines import QUOTED_LINE_END, joined
 from mr_algos.records.numbers import PLAIN_NUMBER
 
@@ -34,7 +36,7 @@ class Style:
 
     def text(self, cells: pa.Array | Sequence[str]) -> pa.Array:
         """Make users' text safe to stand in a line. In CSV, what would run as a formula gains a `'`."""
-        cells = cells.cast(pa.string()) if isinstance(cells, pa.Array) else pa.array(cells, pa.string())
+        cells = cells.cast(pa.string()) if isinstance(cells, pa.Array) else pa.array(map(readable, cells), pa.string())
         if not self.csv:
             for mark, escape in _ESCAPES.items() if _holds(cells, "".join(_ESCAPES)) else ():
                 cells = pc.replace_substring(cells, mark, escape)
@@ -70,6 +72,11 @@ class Style:
 
     def named_lines(self, kept: pa.Array | None, usable: Mask | None, names: Sequence[str], indexes: Array) -> bytes:
         """`lines` for a result that is one of a few names."""
-        if kept is None and usable is None:
-            return joined(pc.binary_join_element_wise(self.text(names), "\n", "").take(indexes))
-        return self.lines(kept, usable, [self.text(names).take(indexes)])
+        if usable is not None:
+            return self.lines(kept, usable, [self.text(names).take(indexes)])
+        ends = pc.binary_join_element_wise("" if kept is None else self.separator, self.text(names), "\n", "")
+        if kept is None:
+            return joined(ends.take(indexes))
+        order = np.empty((len(kept), 2), np.int32)
+        order[:, 0], order[:, 1] = np.arange(len(kept)), indexes + np.int64(len(kept))
+        return joined(pa.concat_arrays([kept, ends]).take(order.reshape(-1)))

@@ -1,34 +1,50 @@
 """Parquet and LIBSVM files, which the driver stages as packed blocks."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mr_algos.arrays import Array
 from mr_algos.errors import DataError
+from mr_algos.limits import MAX_LINE_BYTES, MB
 from mr_algos.parallel import slices
-from mr_algos.records.cells import LINE_COLUMN, pack
+from mr_algos.records.cells import FAULT_COLUMN, LINE_COLUMN, MATRIX_COLUMN, matrix_column, pack
 from mr_algos.records.layout import Layout, check_width, distinct_names
-from mr_algos.records.lines import file_chunks, split_lines, with_plain_ends
+from mr_algos.records.lines import check_utf8, file_chunks, split_lines, with_plain_ends
 from mr_algos.records.numbers import Kind, column_kind, read_numbers
 from mr_algos.records.staging import new_file
 
 _CELLS_PER_BLOCK = 1 << 18
-_LIBSVM_LINE = r"^\s*[^\s:]+(\s+qid:\d+)?(\s+\d{1,9}:[^\s:#]+)*\s*(#.*)?\n?$"
+_LARGEST_BLOCK = 3 * MB
+_LIBSVM_LINE = r"^\s*[^\s\v:#]+(\s+qid:[0-9]+)?(\s+[0-9]{1,9}:[^\s\v:#]+)*\s*(#.*)?$"
 
 Packed = tuple[str, Layout, int]  # the staged file, its layout and its rows
 
 
-def _stage(blocks: Iterable[dict[str, pa.Array]], scratch: Path) -> tuple[str, int]:
+def _bounded(file: str, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    """Halve a block that long texts make too large for one line."""
+    if batch.num_rows > 1 and batch.nbytes > _LARGEST_BLOCK:
+        yield from _bounded(file, batch[: batch.num_rows // 2])
+        yield from _bounded(file, batch[batch.num_rows // 2 :])
+    elif batch.num_rows == 1 and batch.nbytes > MAX_LINE_BYTES // 2:
+        raise DataError(f"{file} has a row larger than the limit of {MAX_LINE_BYTES // 2 // MB} MB")
+    elif batch.num_rows:
+        yield batch
+
+
+def _stage(file: str, blocks: Iterable[dict[str, pa.Array]], scratch: Path) -> tuple[str, int]:
     rows = 0
     with new_file(scratch) as staged:
         for block in blocks:
-            batch = pa.RecordBatch.from_pydict(block)
-            staged.write(pack(batch, rows + 1))
-            rows += batch.num_rows
+            for batch in _bounded(file, pa.RecordBatch.from_pydict(block)):
+                staged.writelines(pack(batch, rows + 1))
+                rows += batch.num_rows
     return staged.name, rows
 
 
@@ -41,23 +57,32 @@ def _is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
-def _spread(file: str, name: str, lists: pa.Array, width: int) -> list[pa.Array]:
-    """A column of lists as one column for each place in them. A null list gives missing cells."""
+def _matrix(file: str, name: str, lists: pa.Array, width: int) -> Array:
+    """A column of lists as an array with a row for each. A null list gives missing cells."""
     lengths = set(pc.unique(pc.list_value_length(lists)).drop_null().to_pylist())
     if lengths - {width}:
         raise DataError(f"{file}: the lists in {name} differ in length ({width} and {max(lengths - {width})})")
-    values = np.full((len(lists), width), np.nan, order="F")
-    filled = lists.is_valid().to_numpy(zero_copy_only=False)
-    values[filled] = read_numbers(lists.flatten(), ".").reshape(-1, width)
-    return [pa.array(column) for column in values.T]
+    cells = lists.flatten()
+    values = cells.to_numpy(zero_copy_only=False) if pa.types.is_float32(cells.type) else _floats(cells)
+    matrix = np.full((len(lists), width), np.nan, values.dtype)
+    matrix[lists.is_valid().to_numpy(zero_copy_only=False) if lists.null_count else ...] = values.reshape(-1, width)
+    return matrix
+
+
+def _floats(numbers: pa.Array) -> Array:
+    return read_numbers(_plain(numbers), ".")
 
 
 def _plain(column: pa.Array) -> pa.Array:
-    if pa.types.is_nested(column.type):
-        return pa.array([cell if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
-    if _is_number(column.type) and not pa.types.is_decimal(column.type):
-        return column
-    return column.cast(pa.string())
+    """A column as whole numbers, floats or text."""
+    kind = column.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return column.cast(pa.float32()) if pa.types.is_float16(kind) else column
+    if pa.types.is_dictionary(kind):
+        return _plain(column.dictionary_decode())
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return column.cast(pa.string())
+    return pa.array([cell if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
 
 
 def pack_parquet(file: str, path: str, scratch: Path) -> Packed | None:
@@ -65,7 +90,7 @@ def pack_parquet(file: str, path: str, scratch: Path) -> Packed | None:
     from pyarrow import parquet
 
     try:
-        reader = parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)
+        reader = parquet.ParquetFile(pa.OSFile(os.fsencode(path)), buffer_size=1 << 16, pre_buffer=False)
         first = next(reader.iter_batches(200), None)
         if first is None:
             return None
@@ -80,13 +105,18 @@ def pack_parquet(file: str, path: str, scratch: Path) -> Packed | None:
         check_width(file, len(names))
 
         def blocks() -> Iterator[dict[str, pa.Array]]:
-            for batch in reader.iter_batches(max(_CELLS_PER_BLOCK // len(names), 16)):
-                columns = []
+            row_bytes = max(8 * len(names), first.nbytes // first.num_rows)
+            for batch in reader.iter_batches(max(8 * _CELLS_PER_BLOCK // row_bytes, 16), use_threads=False):
+                block, matrices, position = {}, [], 0
                 for name, column, width in zip(batch.schema.names, batch.columns, widths, strict=True):
-                    columns += _spread(file, name, column, width) if width else [_plain(column)]
-                yield {str(position): column for position, column in enumerate(columns)}
+                    if width:
+                        matrices.append(_matrix(file, name, column, width))
+                    else:
+                        block[str(position)] = _plain(column)
+                    position += width or 1
+                yield block | ({MATRIX_COLUMN: matrix_column(np.hstack(matrices))} if matrices else {})
 
-        staged, rows = _stage(blocks(), scratch)
+        staged, rows = _stage(file, blocks(), scratch)
     except (pa.ArrowException, OSError) as error:
         if getattr(error, "errno", None):
             raise
@@ -101,16 +131,16 @@ def is_libsvm(lines: list[str]) -> bool:
     return bool(shaped) and 2 * len(shaped) >= sum(len(line.split()) > 1 for line in rows)
 
 
-def _libsvm_rows(file: str, path: str) -> Iterator[tuple[pa.Array, pa.Array, pa.Array]]:
-    """Yield the lines of each chunk, their labels, and their lists of `index:value`."""
+def _libsvm_rows(file: str, path: str) -> Iterator[tuple[pa.Array, pa.Array, pa.Array, pa.Array]]:
+    """Yield the lines of each chunk, whether each is well formed, their labels, and their lists of `index:value`."""
     for chunk in file_chunks(path):
-        lines = split_lines(with_plain_ends(chunk))
+        check_utf8(chunk, file)
+        lines = pc.utf8_rtrim(split_lines(with_plain_ends(chunk)), "\n")
         lines = lines.filter(pc.invert(pc.match_substring_regex(lines, r"^\s*(#|$)")))
-        if (wrong := pc.match_substring_regex(lines, _LIBSVM_LINE).index(False).as_py()) >= 0:
-            raise DataError(f"{file}: {lines[wrong].as_py()[:80].strip()!r} is not a label and index:value pairs")
-        bare = pc.utf8_trim_whitespace(pc.replace_substring_regex(lines, r"\sqid:\d+|\s#.*", ""))
-        words = pc.utf8_split_whitespace(bare)
-        yield lines, pc.list_element(words, 0), pc.list_slice(words, 1)
+        sound = pc.match_substring_regex(lines, _LIBSVM_LINE)
+        bare = pc.replace_substring_regex(pc.if_else(sound, lines, "?"), r"\sqid:\d+|#.*", "")
+        words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(bare))
+        yield lines, sound, pc.list_element(words, 0), pc.list_slice(words, 1)
 
 
 def _indexes(pairs: pa.Array) -> pa.Array:
@@ -119,23 +149,25 @@ def _indexes(pairs: pa.Array) -> pa.Array:
 
 def pack_libsvm(file: str, path: str, scratch: Path) -> Packed:
     """Stage a LIBSVM file as dense rows, in which an index that a line omits is 0."""
-    ranges = [pc.min_max(_indexes(pairs)).as_py() for _, _, pairs in _libsvm_rows(file, path)]
+    ranges = [pc.min_max(_indexes(pairs)).as_py() for *_, pairs in _libsvm_rows(file, path)]
     low = 0 if any(found["min"] == 0 for found in ranges) else 1
-    width = max(found["max"] or 0 for found in ranges) + 1 - low
+    width = max(1, *(found["max"] or 0 for found in ranges)) + 1 - low
     check_width(file, width)
 
     def blocks() -> Iterator[dict[str, pa.Array]]:
-        for lines, labels, all_pairs in _libsvm_rows(file, path):
-            for part in slices(len(lines), max(_CELLS_PER_BLOCK // width, 16)):
+        for lines, sound, labels, all_pairs in _libsvm_rows(file, path):
+            for part in slices(len(lines), max(_CELLS_PER_BLOCK // width, 1)):
                 pairs = all_pairs[part]
-                values = np.zeros((width, len(pairs)))
+                values = np.zeros((len(pairs), width))
                 rows = np.repeat(np.arange(len(pairs)), pc.list_value_length(pairs).to_numpy())
                 texts = pc.list_element(pc.split_pattern(pairs.flatten(), ":"), 1)
-                values[_indexes(pairs).to_numpy() - low, rows] = read_numbers(texts, ".")
-                columns = [labels[part], *map(pa.array, values)]
-                yield {str(position): column for position, column in enumerate(columns)} | {LINE_COLUMN: lines[part]}
+                values[rows, _indexes(pairs).to_numpy() - low] = read_numbers(texts, ".")
+                block = {"0": labels[part], MATRIX_COLUMN: matrix_column(values), LINE_COLUMN: lines[part]}
+                if sound[part].false_count:
+                    block[FAULT_COLUMN] = pc.if_else(sound[part], None, "it is not a label and index:value pairs")
+                yield block
 
-    staged, rows = _stage(blocks(), scratch)
+    staged, rows = _stage(file, blocks(), scratch)
     names = ("label", *(f"index {index}" for index in range(low, low + width)))
     kinds: list[Kind] = ["category"]
     kinds += ["number" for _ in range(width)]

@@ -1,6 +1,6 @@
 """Bytes to blocks: the one parser, which every job and driver uses."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,16 +9,21 @@ import pyarrow.compute as pc
 
 from mr_algos.arrays import Floats
 from mr_algos.errors import DataError
-from mr_algos.limits import MAX_MAGNITUDE
+from mr_algos.limits import MAX_MAGNITUDE, MB
 from mr_algos.records import numbers
 from mr_algos.records.block import BadRow, BadRowError, Block, Labels
-from mr_algos.records.cells import Cells, packed_cells, text_cells
+from mr_algos.records.cells import Cells, packed_cells
 from mr_algos.records.layout import name_key
 from mr_algos.records.lines import QUOTED_LINE_END
 from mr_algos.records.numbers import Kind
 from mr_algos.records.table import Table
+from mr_algos.records.text import TextReader
 
 Faults = dict[int, tuple[str, str]]  # row: the reason, and a remedy besides skipping it
+
+# A smaller table is not worth compiling the kernel for.
+SCANNED_FROM = 4 * MB
+_MOST_CELLS_SHOWN = 100
 
 
 class Parser:
@@ -29,12 +34,16 @@ class Parser:
         self.roles, self.rules, self.style = table.roles, table.rules, table.style
         self.layout = self.source.layout
         roles = self.roles
-        self.texts = [roles.label, roles.group, roles.id if self.rules.with_ids else None, *(roles.keep or ())]
-        self.texts += [name for name, kind in zip(roles.features, roles.kinds, strict=True) if kind != "number"]
-        self.places = [self.place(name) for name in roles.features]
-        self.text_places = {place for place in map(self.place, filter(None, self.texts)) if place is not None}
-        amount = self.place(roles.amount) if roles.amount else None
-        self.number_places = [place for place in (*self.places, amount) if place is not None]
+        places = [self.place(name) for name in roles.features]
+        numbered = [p for p, kind in zip(places, roles.kinds, strict=True) if p is not None and kind == "number"]
+        self.number_places = numbered if len(numbered) == len(places) else None
+        self.cells: Callable[[bytes], Iterator[Cells]] = packed_cells
+        if self.layout.dialect:
+            named = [roles.label, roles.amount, roles.group, roles.id if self.rules.with_ids else None]
+            texts = {*map(self.place, filter(None, [*named, *(roles.keep or ())])), *set(places).difference(numbered)}
+            text_places = [place for place in texts if place is not None]
+            scans = table.size >= SCANNED_FROM
+            self.cells = TextReader(self.layout, self.source.name, numbered, text_places, scans).cells
 
     def blocks(self, chunks: Iterable[bytes]) -> Iterator[Block]:
         """Parse chunks of whole lines."""
@@ -43,17 +52,14 @@ class Parser:
     def place(self, name: str) -> int | None:
         return self.layout.positions.get(name_key(name))
 
-    def cells(self, chunk: bytes) -> Iterator[Cells]:
-        if self.layout.dialect is None:
-            return packed_cells(chunk)
-        return text_cells(chunk, self.layout, self.source.name, self.number_places, self.text_places)
-
     def column(self, cells: Cells, name: str) -> pa.Array:
         if (place := self.place(name)) is not None:
             return cells.column(place)
-        return pa.repeat(self.source.constants.get(name_key(name), "0"), cells.columns.num_rows)
+        return pa.repeat(self.source.constants.get(name_key(name), "0"), cells.rows)
 
     def values(self, cells: Cells, name: str, kind: Kind, categories: dict[float, str]) -> Floats:
+        if kind == "number" and (place := self.place(name)) in cells.in_matrix:
+            return np.asarray(cells.matrix[:, cells.in_matrix[place]], np.float64)
         column = self.column(cells, name)
         if kind == "number":
             return numbers.read_numbers(column, self.layout.decimal)
@@ -65,25 +71,19 @@ class Parser:
         return np.array([*codes, np.nan])[indexes]
 
     def features(self, cells: Cells, categories: dict[float, str]) -> Floats:
-        if None not in self.places and set(self.roles.kinds) == {"number"}:
-            chosen = cells.columns.select(list(map(str, self.places)))
-            if set(chosen.schema.types) == {pa.float64()}:
-                return np.asarray(chosen.to_tensor(null_to_nan=True))
+        if self.number_places and (features := cells.numbers(self.number_places)) is not None:
+            return features
         roles = zip(self.roles.features, self.roles.kinds, strict=True)
-        return np.column_stack([self.values(cells, name, kind, categories) for name, kind in roles])
+        return np.array([self.values(cells, name, kind, categories) for name, kind in roles]).T.copy()
 
-    def cell_fault(self, cells: Cells, row: int, name: str, kind: Kind) -> tuple[str, str]:
+    def cell_fault(self, text: str, name: str, kind: Kind) -> tuple[str, str]:
         """Say why a cell that is not missing could not be read."""
-        place, dialect = self.place(name), self.layout.dialect
-        if dialect and place is not None:
-            text = dialect.cells(self.text(cells, row))[place]
-        else:
-            text = str(self.column(cells, name)[row].as_py())
+        text = text if len(text) <= 60 else text[:57] + "..."
         if kind == "date":
             return f"{name} is {text!r}, which is not an ISO date", ""
         other_mark = "." if self.layout.decimal == "," else ","
         if numbers.cell_kind(text) != "number":
-            return f"{name} is {text!r}, which is not a number", "choose the columns with --features"
+            return f"{name} is {text!r}, which is not a number", "give the column another role, as with --features"
         if other_mark in text:
             return f"{name} is {text!r}, whose decimal mark is in doubt", "name the mark with --decimal"
         return f"{name} is {text!r}, which is not a plain number within ±{MAX_MAGNITUDE:g}", ""
@@ -96,29 +96,39 @@ class Parser:
         bad = np.abs(values) > MAX_MAGNITUDE
         if not may_lack:
             bad |= np.isnan(values)
-        rows = np.flatnonzero(bad.any(axis=1))
-        faults = {}
-        for row, column in zip(rows.tolist(), bad[rows].argmax(axis=1).tolist(), strict=True):
+        if not bad.any():
+            return {}
+        rows = np.flatnonzero(bad.any(axis=1))[: None if self.rules.skip_bad_rows else 1].tolist()
+        faults, dialect = {}, self.layout.dialect
+        for row, column, line in zip(rows, bad[rows].argmax(axis=1), self.texts(cells, rows), strict=True):
+            name = names[column]
             if np.isnan(values[row, column]):
-                remedy = "fill the gaps with --impute mean" if names[column] in self.roles.features else ""
-                faults[row] = f"{names[column]} is missing", remedy
+                faults[row] = f"{name} is missing", self.gap_remedy(name)
             elif row not in cells.faults:
-                faults[row] = self.cell_fault(cells, row, names[column], kinds[column])
-            if faults and not self.rules.skip_bad_rows:
-                break
+                place = self.place(name)
+                cell = dialect.cells(line)[place] if dialect and place is not None else self.column(cells, name)[row]
+                faults[row] = self.cell_fault(str(cell), name, kinds[column])
         return faults
 
-    def text(self, cells: Cells, row: int) -> str:
-        if cells.lines is not None:
-            return str(cells.lines[row].as_py()[:-1])
-        return ",".join(
-            "" if cell is None else str(cell) for cell in cells.columns[row : row + 1].to_pylist()[0].values()
-        )
+    def gap_remedy(self, name: str) -> str:
+        if name not in self.roles.features:
+            return ""
+        place = self.place(name)
+        is_empty = place is not None and self.layout.kinds[place] == "empty"
+        return "fill the gaps with --impute mean" + ", or leave the column out with --features" * is_empty
+
+    def texts(self, cells: Cells, rows: list[int]) -> list[str]:
+        """Some rows as they were read or, if the file has no lines, as their first cells."""
+        if cells.lines:
+            return list(cells.lines().take(rows).to_pylist())
+        shown = range(min(len(self.layout.names), _MOST_CELLS_SHOWN))
+        columns = [cells.column(place).take(rows).cast(pa.string()).fill_null("") for place in shown]
+        return list(pc.binary_join_element_wise(*columns, ",").to_pylist())
 
     def kept(self, cells: Cells) -> pa.Array | None:
         if self.roles.keep is None:
-            assert cells.lines is not None
-            lines = pc.binary_slice(cells.lines.view(pa.binary()), 0, -1).view(pa.string())
+            assert cells.lines
+            lines = cells.lines()
             return pc.replace_substring(lines, QUOTED_LINE_END, "\\n") if self.layout.multiline else lines
         columns = [self.style.text(self.column(cells, name)) for name in self.roles.keep]
         return self.style.join(columns) if columns else None
@@ -149,11 +159,11 @@ class Parser:
 
     def without(self, block: Block, cells: Cells, faults: Faults) -> Block:
         """Set the faulty rows aside, or stop at the first."""
-        skipped = []
-        for row in sorted(faults):
+        skipped, rows = [], sorted(faults)
+        for row, text in zip(rows, self.texts(cells, rows), strict=True):
             number = cells.first_number and cells.first_number + row
-            skipped.append(BadRow(self.source.name, self.text(cells, row), *faults[row], number))
-            if self.is_other_header(skipped[-1].text):
+            skipped.append(BadRow(self.source.name, text, *faults[row], number))
+            if self.is_other_header(text):
                 raise DataError(f"{self.source.name} has a second header, with the columns in another order")
             if not self.rules.skip_bad_rows:
                 raise BadRowError(skipped[-1])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 from mr_algos.errors import DataError, UsageError
 from mr_algos.options import Options
@@ -105,8 +106,9 @@ class Columns:
             raise UsageError(f"{label} is the label, so it cannot be a feature or the id too")
         taken = [*chosen, *categorical, *special, row_id, label]
         row_id = row_id or self.plain_id(taken)
-        free = [name for name in self.in_files if name not in {*taken, row_id} and not is_id_name(name)]
-        label = label or self.plain_label([*taken, row_id]) or find_label(free)
+        used = {*taken, row_id}
+        free = [name for name in self.in_files if name not in used and not is_id_name(name)]
+        label = label or self.plain_label([*taken, row_id]) or find_label(list(filterfalse(_is_remark, free)))
         if not chosen:
             plain = {name for name in free if self.kinds[name] in kinds or self._is_gap(name)}
             chosen = [name for name in self.names if name != label and (name in plain or name in categorical)]
@@ -159,6 +161,11 @@ class Columns:
         parts.append(f"{len(roles.features):,} feature{'s' * (len(roles.features) > 1)} ({listed(roles.features)})")
         parts += [f"left out {listed(unused, 12)}"] if unused else []
         return f"{Table(self.sources, roles).name}: {self.layout.description}; {'; '.join(parts)}"
+
+
+def _is_remark(name: str) -> bool:
+    """Whether a column's name shows it to be free text, which is nobody's label."""
+    return re.fullmatch(r"(remark|note|comment|description|memo)s?", name_key(name)) is not None
 
 
 def _is_not_id(name: str) -> bool:

@@ -3,47 +3,51 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from mr_algos.errors import DataError, UsageError
 from mr_algos.options import Options, StrPath
+from mr_algos.parallel import parallel_map
 from mr_algos.records import staging
 from mr_algos.records.files import File, is_uri, local_files
 from mr_algos.records.layout import Layout, find_layout, name_key
-from mr_algos.records.lines import file_chunks, with_plain_ends
+from mr_algos.records.lines import file_chunks, file_spans, with_plain_ends
 from mr_algos.records.numbers import cell_kind
 from mr_algos.records.packing import is_libsvm, pack_libsvm, pack_parquet
 from mr_algos.records.table import Source
 
-_HEAD_BYTES = 1 << 17
+_HEAD_BYTES, _TAIL_BYTES = 1 << 17, 1 << 13
 _FEWEST_HEAD_LINES = 20
+
+
+def _lines(chunk: bytes) -> list[str]:
+    return with_plain_ends(chunk).decode(errors="replace").split("\n")[:-1]
 
 
 def head_lines(path: str) -> list[str]:
     """Enough of a file's first lines to show its layout, however many comments come first."""
     lines: list[str] = []
-    rows = start = 0
-    while rows < _FEWEST_HEAD_LINES and start < min(os.path.getsize(path), 256 * _HEAD_BYTES):
-        chunk = b"".join(file_chunks(path, start, _HEAD_BYTES))
-        new = with_plain_ends(chunk).decode(errors="replace").split("\n")[:-1] if chunk else []
-        rows += sum(line[:1] not in "#%@" for line in new[-200:])
-        lines += new
-        start += _HEAD_BYTES
+    rows = 0
+    for end, chunk in file_spans(path, size=_HEAD_BYTES):
+        lines += (new := _lines(chunk))
+        rows += sum(line.strip()[:1] not in "#%@" for line in new[-200:])
+        if rows >= _FEWEST_HEAD_LINES or end >= 256 * _HEAD_BYTES:
+            break
     return lines
 
 
-def _last_line(path: str, size: int) -> str:
-    with open(path, "rb") as file:
-        file.seek(max(size - 2 * 4096, 0))
-        lines = [line for line in file.read().splitlines() if line.strip(b" \t,;|")]
-    return lines[-1].decode(errors="replace") if len(lines) > 1 else ""
+def _last_line(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+        lines = file.read().splitlines()[1:]
+    return next((line for line in reversed(lines) if line.strip(b' \t,;|"')), b"").decode(errors="replace")
 
 
 def _start(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(32)
+    with open(path, "rb", buffering=0) as file:
+        return file.read(512)
 
 
 class Opener:
@@ -52,9 +56,19 @@ class Opener:
     def __init__(self, options: Options, scratch: Path) -> None:
         self.options, self.scratch = options, scratch
         self.shared: Layout | None = None
+        self.rows_per_byte = 0.0  # in the part whose layout is shared
 
-    def open(self, file: File) -> Source | None:
-        """Open a local file, or standard input. Returns None for one with no table in it."""
+    def open_all(self, files: Sequence[File]) -> Iterator[Source | None]:
+        """Open local files, or standard input. Gives None for one with no table in it."""
+        for file, (name, path) in zip(files, parallel_map(self._fetch, files), strict=True):
+            yield self._open_unpacked(name, path, file.constants)
+
+    def open_copy(self, name: str, path: str, constants: dict[str, str]) -> Source | None:
+        """Open the file at `path`, which the user knows as `name`."""
+        return self._open_unpacked(name, self._unpacked(name, path), constants)
+
+    def _fetch(self, file: File) -> tuple[str, str]:
+        """A file's name for messages, and the path of its unpacked content."""
         name, path = file.path, os.path.abspath(file.path)
         try:
             if name == "-":
@@ -62,15 +76,19 @@ class Opener:
             elif not os.path.isfile(path):
                 with open(path, "rb") as pipe:
                     path = staging.spool(pipe, self.scratch)
-            return self.open_copy(name, path, file.constants)
-        except (PermissionError, FileNotFoundError) as error:
+            return name, self._unpacked(name, path)
+        except OSError as error:
+            if error.filename != path:
+                raise
             raise DataError(f"{name}: {error.strerror}") from None
 
-    def open_copy(self, name: str, path: str, constants: dict[str, str]) -> Source | None:
-        """Open the file at `path`, which the user knows as `name`."""
+    def _unpacked(self, name: str, path: str) -> str:
         if codec := staging.codec_of(name, _start(path)):
             path = staging.unpack(name, path, codec, self.scratch)
-            staging.codec_of("", _start(path))
+            staging.codec_of(f"what is packed in {name}", _start(path))
+        return path
+
+    def _open_unpacked(self, name: str, path: str, constants: dict[str, str]) -> Source | None:
         is_parquet = re.match(rb"PAR1[\0-\x1f]", _start(path))
         found = pack_parquet(name, path, self.scratch) if is_parquet else self._open_text(name, path)
         if found is None:
@@ -80,34 +98,45 @@ class Opener:
 
     def _open_text(self, name: str, path: str) -> tuple[str, Layout, float] | None:
         encoding = self.options.encoding
-        found = staging.Survey(b"", True) if encoding else staging.survey(path, os.path.getsize(path))
+        found = staging.Survey(b"", True) if encoding else staging.survey(path)
         if encoding := encoding or (found.foreign and staging.guess_encoding(found.foreign)) or None:
             path = staging.to_utf8(name, path, encoding, self.scratch)
-        lines, size = head_lines(path), os.path.getsize(path)
-        if self.options.delimiter is None and is_libsvm(lines):
-            return pack_libsvm(name, path, self.scratch)
-        layout = self.layout_of(name, lines)
+        layout, rows_per_byte = self._shared_layout(path), self.rows_per_byte
+        if is_new := layout is None:
+            lines = head_lines(path)
+            if self.options.delimiter is None and is_libsvm(lines):
+                return pack_libsvm(name, path, self.scratch)
+            layout, rows_per_byte = self._find(name, lines)
         if layout is None:
             return None
         assert layout.dialect
-        if found.quoted and staging.has_multiline_cells(path, size, layout.dialect):
+        if (found.quoted or layout.dialect.quote == "'") and staging.has_multiline_cells(path, layout.dialect):
             path = staging.join_multiline_cells(path, layout.dialect, self.scratch)
-            layout = replace(self.layout_of(name, head_lines(path), afresh=True) or layout, multiline=True)
-        if header := header_like_a_row(layout):
+            afresh, rows_per_byte = self._find(name, head_lines(path)) if is_new else (layout, rows_per_byte)
+            layout = replace(afresh or layout, multiline=True)
+        if is_new and (header := header_like_a_row(layout)):
             # Tasks know a header by its content, so this one would take equal rows with it.
-            path = staging.rewrite(path, re.escape(header.encode()), lambda _: b"", self.scratch, once=True)
-            layout, self.shared = replace(layout, ignored=layout.ignored - {header}), None
+            path = staging.without_line(path, header, self.scratch)
+            layout = replace(layout, ignored=layout.ignored - {header})
+        elif is_new and not self.shared and "number" in layout.kinds:
+            self.shared, self.rows_per_byte = layout, rows_per_byte
         if encoding:
             layout = replace(layout, description=f"{layout.description}, {encoding}")
-        return (path, layout.with_last_line(_last_line(path, os.path.getsize(path))), estimate_rows(lines, size))
+        return path, layout.with_last_line(_last_line(path)), rows_per_byte * os.path.getsize(path)
 
-    def layout_of(self, name: str, lines: list[str], afresh: bool = False) -> Layout | None:
-        if afresh or not (self.shared and lines and self.shared.fits(lines[0])):
-            found = find_layout(name, lines, self.options)
-            if found is None or (self.shared and "number" in self.shared.kinds and not afresh):
-                return found
-            self.shared = found
-        return self.shared
+    def _shared_layout(self, path: str) -> Layout | None:
+        if self.shared is None:
+            return None
+        head = b"".join(file_chunks(path, 0, sum(len(line.encode()) + 8 for line in self.shared.ignored) + 1))
+        return self.shared if self.shared.fits(_lines(head)) else None
+
+    def _find(self, name: str, lines: list[str]) -> tuple[Layout | None, float]:
+        """The layout that a file's first lines show, and their rows for each byte."""
+        layout = find_layout(name, lines, self.options)
+        if layout is None or not any(map(layout.is_row, reversed(lines))):
+            return layout, 0
+        later = lines[len(lines) // 2 :]
+        return layout, len(later) / (len("".join(later).encode()) + len(later))
 
 
 def header_like_a_row(layout: Layout) -> str | None:
@@ -121,11 +150,6 @@ def header_like_a_row(layout: Layout) -> str | None:
     return None
 
 
-def estimate_rows(head: list[str], size: int) -> float:
-    lines = head[len(head) // 2 :]
-    return size * len(lines) / (sum(map(len, lines)) + len(lines))
-
-
 def _by_position(source: Source, first: Source) -> Source:
     """Give a part with no header the column names of one that has it."""
     layout, names = source.layout, first.layout.names
@@ -133,7 +157,7 @@ def _by_position(source: Source, first: Source) -> Source:
         return source
     if len(layout.names) != len(names):
         raise DataError(f"{source.name} has {len(layout.names)} columns, but {first.name} has {len(names)}")
-    return replace(source, layout=replace(layout, names=names))
+    return replace(source, layout=replace(layout, names=names, named=first.layout.named))
 
 
 def open_sources(
@@ -149,15 +173,16 @@ def open_sources(
         if not given:
             raise UsageError("an input's name is empty")
         if not is_uri(given) or given.startswith("file://"):
-            sources += filter(None, map(opener.open, [File("-", {})] if given == "-" else local_files(given)))
+            sources += filter(None, opener.open_all([File("-", {})] if given == "-" else local_files(given)))
         elif remote:
             sources += filter(None, remote(given, opener))
         else:
             raise UsageError(f"{given} is on a cluster: add -r hadoop or -r spark")
-    if not sources:
+    filled = [source for source in sources if source.estimated_rows]
+    if not filled:
         raise DataError(f"{', '.join(names)}: no rows")
-    named = next((source for source in sources if source.layout.named), sources[0])
+    named = next((source for source in filled + sources if source.layout.named), filled[0])
     return [
         replace(_by_position(source, named), constants={name_key(k): v for k, v in source.constants.items()})
-        for source in sources
+        for source in filled
     ]

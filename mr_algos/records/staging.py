@@ -1,25 +1,25 @@
 """Copies of odd text files that tasks can split: unpacked, in UTF-8, with one row to a line."""
 
 import codecs
-import mmap
+import os
 import re
 import shutil
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from mr_algos.errors import DataError
-from mr_algos.limits import MB
+from mr_algos.limits import MAX_LINE_BYTES, MB
 from mr_algos.parallel import parallel_map, slices
-from mr_algos.records.dialect import Dialect
-from mr_algos.records.lines import QUOTED_LINE_END, file_chunks, unclosed_quotes, with_plain_ends
+from mr_algos.records.dialect import SPACES, Dialect
+from mr_algos.records.lines import LINE_END, QUOTED_LINE_END, file_chunks, file_spans, unclosed_quotes, with_plain_ends
 
-_CODECS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2"}
+_CODECS = {rb"\x1f\x8b": "gzip", rb"BZh\d(1AY|\x17rE8P)": "bz2"}
 _UNREADABLE_STARTS = {
     rb"\x28\xb5\x2f\xfd": "Zstandard",
     rb"\x04\x22\x4d\x18": "LZ4",
@@ -28,6 +28,8 @@ _UNREADABLE_STARTS = {
     rb"\xff\x06\0\0sNaPpY": "Snappy",
     rb"PK\x03\x04": "a ZIP archive or an Excel workbook",
     rb"\xd0\xcf\x11\xe0": "an Excel workbook",
+    rb"(?s).{257}ustar[ \0]": "a tar archive",
+    rb"%PDF-": "a PDF document",
     rb"ORC[\0-\x1f]": "ORC",
     rb"Obj\x01": "Avro",
     rb"SEQ\x06": "a SequenceFile",
@@ -72,28 +74,34 @@ def unpack(file: str, path: str, codec: str, scratch: Path) -> str:
         while True:
             try:
                 data = stream.read(MB)
-            except (OSError, zlib.error) as error:
+            except OSError as error:
                 raise DataError(f"{file} is cut short or damaged ({error})") from None
             if not data:
                 return copy.name
             copy.write(data)
 
 
-def survey(path: str, size: int) -> Survey:
-    def look(part: slice) -> Survey:
+def _parts(path: str) -> list[Iterator[bytes]]:
+    """A file's chunks, in runs for several threads to look through. Small ones stay in the processor's cache."""
+    runs = slices(os.path.getsize(path), 16 * MB)
+    return [(chunk for _, chunk in file_spans(path, run.start, run.stop - run.start, MB // 2)) for run in runs]
+
+
+def survey(path: str) -> Survey:
+    def look(chunks: Iterator[bytes]) -> Survey:
         quoted = False
-        for chunk in file_chunks(path, part.start, part.stop - part.start):
-            quoted = quoted or b'"' in chunk or b"'" in chunk
+        for chunk in chunks:
+            quoted = quoted or b'"' in chunk
             try:
                 chunk.isascii() or chunk.decode()
             except UnicodeDecodeError as error:
                 return Survey(chunk[max(error.start - 1000, 0) :][:10_000], True)
         return Survey(b"", quoted)
 
-    with open(path, "rb") as stream:
-        if b"\0" in (start := stream.read(10_000))[:16]:
+    with open(path, "rb", buffering=0) as stream:
+        if b"\0" in (start := stream.read(10_000))[:4]:
             return Survey(start, True)
-    parts = parallel_map(look, slices(size, 16 * MB))
+    parts = parallel_map(look, _parts(path))
     return Survey(next((part.foreign for part in parts if part.foreign), b""), any(part.quoted for part in parts))
 
 
@@ -112,37 +120,52 @@ def to_utf8(file: str, path: str, encoding: str, scratch: Path) -> str:
     return copy.name
 
 
-def has_multiline_cells(path: str, size: int, dialect: Dialect) -> bool:
-    def look(part: slice) -> bool:
-        chunks = file_chunks(path, part.start, part.stop - part.start)
-        return any(unclosed_quotes(dialect.tidy(with_plain_ends(chunk)), dialect) for chunk in chunks)
+def _ends_inside_quotes(chunk: bytes, dialect: Dialect) -> bool:
+    """Whether a line does. Counting the marks first is far quicker than following the cells."""
+    if not dialect.quote or dialect.quote.encode() not in chunk:
+        return False
+    chunk = with_plain_ends(chunk)
+    text = np.frombuffer(chunk, np.uint8)
+    ends = np.flatnonzero(text.compress((text == ord(dialect.quote)) | (text == ord("\n"))) == ord("\n"))
+    has_odd_line = ((ends - np.arange(len(ends))) & 1).any()
+    return bool(has_odd_line and unclosed_quotes(dialect.tidy(chunk), dialect))
 
-    return any(parallel_map(look, slices(size, 16 * MB)))
+
+def has_multiline_cells(path: str, dialect: Dialect) -> bool:
+    return any(parallel_map(lambda chunks: any(_ends_inside_quotes(c, dialect) for c in chunks), _parts(path)))
 
 
-def rewrite(path: str, pattern: bytes, change: Callable[[bytes], bytes], scratch: Path, once: bool = False) -> str:
-    """Copy a file with the matches of a pattern changed."""
-    with open(path, "rb") as stream, new_file(scratch) as copy:
-        copied = 0
-        with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            for match in re.finditer(pattern, data):
-                if (changed := change(match[0])) != match[0]:
-                    while copied < match.start():
-                        copied += copy.write(data[copied : min(copied + MB, match.start())])
-                    copy.write(changed)
-                    copied = match.end()
-                if once:
-                    break
-        stream.seek(copied)
-        shutil.copyfileobj(stream, copy, MB)
+def without_line(path: str, line: str, scratch: Path) -> str:
+    """Copy a file with the first line that reads so left blank."""
+    pattern, found = re.compile(rb"(?<![^\r\n\xbf])%s(?![^\r\n])" % re.escape(line.encode())), 0
+    with new_file(scratch) as copy:
+        for chunk in file_chunks(path):
+            chunk, found = (chunk, found) if found else pattern.subn(b"", chunk, count=1)
+            copy.write(chunk)
     return copy.name
 
 
 def join_multiline_cells(path: str, dialect: Dialect, scratch: Path) -> str:
     """Put `QUOTED_LINE_END` in place of the line ends inside quoted cells."""
-    edge = re.escape(dialect.delimiter) + r"\r\n"
-    quote = dialect.quote
-    start = rf"(?:(?<![^{edge}])|(?<=\xef\xbb\xbf)) *"
-    cell = rf"{start}{quote}(?:[^{quote}]++|{quote}{quote})*+{quote}(?= *(?:[{edge}]|\Z))"
-    line_end = re.compile(rb"\r\n?|\n")
-    return rewrite(path, cell.encode(), lambda text: line_end.sub(QUOTED_LINE_END.encode(), text), scratch)
+    quote, edge = dialect.quote, re.escape(dialect.delimiter.replace(SPACES, " \t")) + r"\r\n"
+    padding = "" if dialect.delimiter == SPACES else " *+"
+    start = rf"(?:(?<![^{edge}])|(?<=\xef\xbb\xbf)){padding}"
+    end = rf"{quote}(?={padding}(?:[{edge}]|\Z))"
+    cell = re.compile(rf"{start}{quote}(?:[^{quote}]++|{quote}{quote})*+(?:{end}|(\Z))".encode())
+    unfinished = b""  # a cell that goes on in the next chunk
+
+    def join(match: re.Match[bytes]) -> bytes:
+        nonlocal unfinished
+        if match[1] is None:
+            return LINE_END.sub(QUOTED_LINE_END.encode(), match[0])
+        unfinished = match[0] * (len(match[0]) <= MAX_LINE_BYTES)
+        return match[0][len(unfinished) :]
+
+    with new_file(scratch) as copy:
+        for chunk in file_chunks(path):
+            if unfinished or _ends_inside_quotes(chunk, dialect):
+                chunk, unfinished = unfinished + chunk, b""
+                chunk = cell.sub(join, chunk)
+            copy.write(chunk)
+        copy.write(unfinished)
+    return copy.name

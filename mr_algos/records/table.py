@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from mr_algos.records.files import is_uri
@@ -66,7 +67,7 @@ class Table:
         more = len(self.sources) - 1
         return self.sources[0].name + (f" and {more:,} more" if more else "")
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(source.size for source in self.sources)
 
