@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from threading import Event, Thread
 
 _DELAY_SECONDS = 0.5
@@ -12,10 +13,8 @@ _WAITING = "{desc}, {elapsed} so far"
 
 
 @contextmanager
-def progress_bar(
-    title: str, total: int | None, unit: str, watch: Callable[[], int] | None = None, quiet: bool = False
-) -> Iterator[Callable[[int], object]]:
-    """A function that any thread may tell of work done. Or else `watch` is asked how much has been done in all.
+def progress_bar(title: str, total: int | None, unit: str, quiet: bool) -> Iterator[Callable[[int], object]]:
+    """A function that any thread may tell of work done.
 
     While there is nothing to count, as when a reducer has read its values and works on, the bar shows a clock.
     """
@@ -37,7 +36,6 @@ def progress_bar(
             while not finished.is_set():
                 while steps:
                     bar.n += steps.pop()
-                bar.n = min(watch() if watch else bar.n, total or 0)
                 bar.bar_format = _COUNTING if 0 < bar.n < (total or 0) else _WAITING
                 bar.refresh()
                 finished.wait(0.2)
@@ -49,3 +47,14 @@ def progress_bar(
     finally:
         finished.set()
         drawing.join()
+
+
+def told_of(lines: Iterator[bytes], total: int, advance: Callable[[int], object]) -> Iterator[bytes]:
+    """Pass on `total` lines, and tell `advance` of them, a batch at a time."""
+
+    def batches() -> Iterator[list[bytes]]:
+        while batch := list(islice(lines, min(total // 1000 + 1, 1000))):
+            advance(len(batch))
+            yield batch
+
+    return chain.from_iterable(batches())
