@@ -10,15 +10,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from threading import Event, Thread
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from mrjob.job import MRJob
 
 from mr_algos.errors import MachineError, MrAlgosError
-from mr_algos.mapreduce.protocol import DRIVER, DRIVER_PREFIX, Note, ParcelProtocol, Parcels
+from mr_algos.mapreduce.notes import DRIVER, DRIVER_PREFIX, Note, notes_last
+from mr_algos.mapreduce.protocol import ParcelProtocol, Parcels
 from mr_algos.records.block import BadRow, Block
-from mr_algos.records.lines import stream_chunks
+from mr_algos.records.lines import file_chunks, stream_chunks
 from mr_algos.records.parse import Parser
 from mr_algos.records.table import Split, Table, part_of
 
@@ -39,7 +41,8 @@ class Work(Generic[Settings]):
     lists_skipped: bool = False
     # With these, a row's position is its number in the table, from 0. Keys are (table, split's position).
     first_rows: Mapping[tuple[int, int], int] = field(default_factory=dict)
-    files: Mapping[str, Split] = field(default_factory=dict)  # by the names that the runner gives its tasks
+    # By the names that the runner gives its tasks. One file may stand in several tables.
+    files: Mapping[str, Sequence[Split]] = field(default_factory=dict)
 
 
 class SplitRead(NamedTuple):
@@ -91,10 +94,11 @@ class BlockJob(MRJob, Generic[Settings]):  # type: ignore[misc]
 
     @cached_property
     def work(self) -> Work[Settings]:
-        work: Work[Settings] = pickle.loads(Path(self.options.work).read_bytes())
+        with open(self.options.work, "rb") as file:
+            work: Work[Settings] = pickle.load(file)
         return work
 
-    def write_work(self, files: Mapping[str, Split]) -> None:
+    def write_work(self, files: Mapping[str, Sequence[Split]]) -> None:
         """Write the file that tasks in other processes read."""
         with open(self.options.work, "wb") as file:
             pickle.dump(replace(self.work, files=files), file, pickle.HIGHEST_PROTOCOL)
@@ -175,19 +179,34 @@ class BlockJob(MRJob, Generic[Settings]):  # type: ignore[misc]
 
     def map_chunks(self, path: str, start: int, length: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Run the first step's mapper on a byte range of a file that the runner reads for it."""
-        file = self.work.files[path]
-        parser = Parser(self.work.tables[file.table], file.source)
-        return self.map_task([part_of(file, start, length)], lambda _: parser.blocks(chunks))
+        splits = [part_of(file, start, length) for file in self.work.files[path]]
+
+        def parsed(split: Split, chunks: Iterable[bytes]) -> Iterator[Block]:
+            return Parser(self.work.tables[split.table], split.source).blocks(chunks)
+
+        if len(splits) == 1:
+            yield from self.map_task(splits, lambda split: parsed(split, chunks))
+            return
+        with NamedTemporaryFile() as copy:
+            copy.writelines(chunks)
+            copy.flush()
+            yield from self.map_task(splits, lambda split: parsed(split, file_chunks(copy.name)))
+
+    def is_last_task(self, step: int, reducer: bool) -> bool:
+        """Whether what this mapper or reducer writes is the job's output."""
+        steps = self.steps()
+        return step == len(steps) - 1 and reducer == steps[step].has_explicit_reducer
 
     def run_mapper(self, step_num: int = 0) -> None:
         path, start, length = (os.environ[f"mapreduce_map_input_{name}"] for name in ("file", "start", "length"))
-        self._stream(self.map_chunks(path, int(start), int(length), stream_chunks(self.stdin)))
+        path = os.fsencode(path).decode()
+        self._stream(0, self.map_chunks(path, int(start), int(length), stream_chunks(self.stdin)))
 
     def run_reducer(self, step_num: int = 0) -> None:
         lines = (chunk.removesuffix(b"\n").split(b"\n") for chunk in stream_chunks(self.stdin))
-        self._stream(self.reduce_task(step_num, chain.from_iterable(lines)))
+        self._stream(step_num, self.reduce_task(step_num, chain.from_iterable(lines)))
 
-    def _stream(self, output: Iterator[bytes]) -> None:
+    def _stream(self, step: int, output: Iterator[bytes]) -> None:
         finished = Event()
 
         def keep_alive() -> None:
@@ -196,7 +215,7 @@ class BlockJob(MRJob, Generic[Settings]):  # type: ignore[misc]
                 self.set_status(f"at work, {time.strftime('%X')}")
 
         Thread(target=keep_alive, daemon=True).start()
-        self.stdout.writelines(output)
+        self.stdout.writelines(notes_last(output) if self.is_last_task(step, self.options.run_reducer) else output)
         self.stdout.flush()
         while self.stdin.read(1 << 20):  # after a failure, so that Hadoop does not meet a broken pipe
             pass

@@ -14,7 +14,7 @@ from mr_algos.errors import MachineError
 from mr_algos.mapreduce.job import BlockJob
 from mr_algos.mapreduce.splits import plan_splits
 from mr_algos.parallel import cores
-from mr_algos.records.lines import file_chunks, stream_chunks, with_plain_ends
+from mr_algos.records.lines import file_chunks, with_plain_ends
 from mr_algos.records.table import whole_files
 
 if TYPE_CHECKING:
@@ -34,11 +34,12 @@ class LocalRunner(LocalMRJobRunner):  # type: ignore[misc]
         """Run the job, and hand its output to `results`."""
         self._session = session
         self._opts["local_tmp_dir"] = str(session.scratch)
-        self.job.write_work({f"file://{file.table}/{file.source}": file for file in whole_files(self.job.work.tables)})
+        files = whole_files(self.job.work.tables)
+        self.job.write_work({f"file://{file.table}/{file.source}": [file] for file in files})
         self.run()
         for task, part in enumerate(sorted(Path(self._output_dir).glob("part-*"))):
-            with part.open("rb") as output:
-                results.sift(task, stream_chunks(output))
+            results.take_notes(part)
+            results.take_rows(task, part)
 
     def _input_paths_for_step(self, step_num: int) -> list[str]:
         return sorted(super()._input_paths_for_step(step_num)) if step_num else []

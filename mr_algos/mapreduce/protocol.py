@@ -7,18 +7,15 @@ import numpy as np
 import pybase64
 
 from mr_algos.arrays import Array
+from mr_algos.mapreduce.notes import DRIVER as DRIVER
+from mr_algos.mapreduce.notes import DRIVER_PREFIX as DRIVER_PREFIX
+from mr_algos.mapreduce.notes import Note as Note
 
 # Reserved keys. A job yields `LINES, text` for lines that it has written in bulk, and `DRIVER, value` to
 # send a value to the driver. Such a value passes through later steps, sorted ahead of every other key.
 LINES = "lines"
-DRIVER = "\x01\x02driver"
-DRIVER_PREFIX = DRIVER.encode() + b"\t"
 
 _HEX_PAIRS = np.frombuffer(bytes(range(256)).hex().encode(), np.uint16)
-
-
-class Note(bytes):
-    """A line for the driver. Its type tells it from a result line, which may start with any text."""
 
 
 class Key(NamedTuple):

@@ -1,19 +1,22 @@
 """What a job hands back: result lines, which go to files, and values for the driver."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Lock
 from typing import IO, TypeVar
 
-from mr_algos.errors import DataError, MrAlgosError
+from mr_algos.errors import DataError, MachineError, MrAlgosError
 from mr_algos.mapreduce.job import Failure, Skipped, SplitRead
-from mr_algos.mapreduce.protocol import DRIVER_PREFIX, ParcelProtocol, Parcels
+from mr_algos.mapreduce.notes import TRAILER_BYTES, ending_bytes
+from mr_algos.mapreduce.protocol import ParcelProtocol, Parcels
 from mr_algos.records.block import BadRow, BadRowError
 from mr_algos.records.files import is_uri
 from mr_algos.records.lines import line_number
 from mr_algos.records.output import Style
-from mr_algos.records.table import Table
+from mr_algos.records.table import Split, Table
 
 Value = TypeVar("Value")
 
@@ -93,20 +96,31 @@ class Results:
 
             yield write
 
-    def sift(self, task: int, chunks: Iterable[bytes]) -> None:
-        """Take a task's whole output, in which the driver's lines stand among the result lines."""
-        with self.part(task) as write:
-            for chunk in chunks:
-                rows, *marked = (b"\n" + chunk).split(b"\n" + DRIVER_PREFIX)
-                write(rows[1:] + b"\n" * bool(marked and rows))
-                for index, piece in enumerate(marked, 1):
-                    line, _, rows = piece.partition(b"\n")
-                    self.receive(DRIVER_PREFIX + line)
-                    write(rows + b"\n" * bool(rows and index < len(marked)))
+    def take_notes(self, part: Path) -> list[Split]:
+        """Take the notes from the end of a task's output, and cut them off. Returns the splits that they name."""
+        before = len(self._values)
+        with part.open("r+b") as file:
+            size = file.seek(-TRAILER_BYTES, os.SEEK_END) + TRAILER_BYTES
+            rows = file.seek(size - ending_bytes(file.read()))
+            for line in file:
+                self.receive(line)
+            file.truncate(rows)
+        return [value.split for value in self._values[before:] if isinstance(value, SplitRead)]
+
+    def take_rows(self, task: int, part: Path) -> None:
+        """Move a file of result lines into the result."""
+        if part.stat().st_size:
+            (self.folder / "rows").mkdir(exist_ok=True)
+            shutil.move(part, self.folder / "rows" / f"part-{task:05}")
 
     def check(self) -> None:
         """Raise the earliest failure, if a task had one."""
-        if failures := self.of(Failure):
+        error: MrAlgosError
+        if unfit := self.of(ImportError):
+            error = MachineError(str(unfit[0]))
+        elif failures := self.of(Failure):
             error = min(failures, key=lambda failure: failure.when).error
             error = explained(error, self.tables, self.tables[0].rules.skip_bad_rows)
-            raise type(error)(f"{error} ({self.origin})") if self.origin else error
+        else:
+            return
+        raise type(error)(f"{error} ({self.origin})") if self.origin else error

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from mr_algos.errors import DataError, UsageError
 from mr_algos.limits import MB
@@ -18,17 +18,32 @@ from mr_algos.mapreduce.job import BlockJob, SplitRead, Work
 from mr_algos.mapreduce.results import Results, describe_bad_row
 from mr_algos.mapreduce.trace import Trace
 from mr_algos.options import Options, StrPath, require
-from mr_algos.records.folder import FORMAT_VERSION, ResultFolder
+from mr_algos.records.folder import FORMAT_VERSION, Destination, ResultFolder, is_remote
 from mr_algos.records.roles import Columns
 from mr_algos.records.sources import open_sources
 from mr_algos.records.table import Table
 from mr_algos.report.terminal import printable
 
+if TYPE_CHECKING:
+    from mr_algos.mapreduce.cluster.connection import Cluster
+
 Settings = TypeVar("Settings")
 Summary = dict[str, Any]
 
 CLUSTER_MEMORY_MB = 512
-_RUNNERS = {"inline": "InlineRunner", "local": "LocalRunner"}
+_RUNNERS = {
+    "inline": ("inline", "InlineRunner"),
+    "local": ("local", "LocalRunner"),
+    "hadoop": ("cluster.hadoop", "HadoopRunner"),
+    "spark": ("cluster.spark", "SparkRunner"),
+}
+
+
+class _Idle(BlockJob[None]):
+    """Never run: a runner needs a job before it will read mrjob's options."""
+
+    def mapper(self, key: None, block: object) -> None:
+        pass
 
 
 class Session(ExitStack):
@@ -41,19 +56,25 @@ class Session(ExitStack):
         self.memory = (options.memory or (CLUSTER_MEMORY_MB if options.on_cluster else machine // 4 // MB)) * MB
         self.cache = BlockCache()
         self.passes = self.jobs = 0
-        self._stage = ""
+        self.stage = ""
+        self.cluster: Cluster | None = None
+        self.result: Destination | None = None
 
     def __enter__(self) -> Self:
         options = self.options
         require(not options.trace or options.runner == "inline", "--trace works with -r inline")
-        mrjob_options = self._job(BlockJob, []).options
+        idle = self._job(_Idle, options.runner if options.on_cluster else "inline")
+        mrjob_options = idle.options
         BlockJob.set_up_logging(quiet=not mrjob_options.verbose, verbose=True)
         with ExitStack() as stack:
             temporary = mrjob_options.local_tmp_dir or None
             self.scratch = Path(stack.enter_context(TemporaryDirectory(prefix="mr_algos-", dir=temporary))).resolve()
-            self.result = None
-            if options.output is not None:
+            if options.output is not None and not is_remote(options.output):
                 self.result = stack.enter_context(closing(ResultFolder(options.output, options.overwrite)))
+            if options.on_cluster:
+                self.cluster = stack.enter_context(idle.make_runner().connect(self))
+            if options.output is not None and is_remote(options.output):
+                self.result = stack.enter_context(closing(self._cluster_of(options.output).result_folder()))
             self.folder = self.result.path if self.result else self.scratch  # where the result's files go
             self.trace = Trace(Path(options.trace) if options.trace else None)
             if options.trace:
@@ -74,26 +95,40 @@ class Session(ExitStack):
             return
         from tqdm import tqdm
 
-        with tqdm(desc=self._stage, total=total, unit=unit, unit_scale=True, leave=False, delay=0.5) as bar:
+        with tqdm(desc=self.stage, total=total, unit=unit, unit_scale=True, leave=False, delay=0.5) as bar:
             yield bar.update
 
     def open(self, inputs: Sequence[StrPath]) -> Columns:
         """Open the parts of one table."""
-        sources = open_sources(inputs, self.options, self.scratch)
+        sources = open_sources(inputs, self.options, self.scratch, self.cluster.inputs.open if self.cluster else None)
         for source in sources if self.result else ():
             assert self.result
             self.result.check_input(source.name)
         return Columns(sources, self.options)
 
+    def _cluster_of(self, uri: StrPath) -> "Cluster":
+        if self.cluster is None:
+            raise UsageError(f"{uri} is on a cluster: add -r hadoop or -r spark")
+        return self.cluster
+
+    def fetch(self, path: StrPath) -> Path:
+        """A local path for a small file, such as a model, that may be on the cluster."""
+        if is_remote(path):
+            return self._cluster_of(path).inputs.fetch(str(path))
+        return Path(os.fspath(path).removeprefix("file://"))
+
     def keep_blocks(self, room: int | None = None) -> None:
         """Let the inline runner keep parsed blocks between passes, by default in half of the memory budget."""
         self.cache.room = self.memory // 2 if room is None else room
 
-    def _job(self, job_class: type[BlockJob[Settings]], arguments: list[str]) -> BlockJob[Settings]:
+    def _job(self, job_class: type[BlockJob[Settings]], runner: str, *arguments: str) -> BlockJob[Settings]:
         try:
-            return job_class([*arguments, *self.options.mrjob_args])
+            job = job_class(["-r", runner, *arguments, *self.options.mrjob_args])
         except ValueError as error:
             raise UsageError(str(error)) from None
+        module, name = _RUNNERS[runner]
+        job.runner_class = getattr(import_module(f"{__package__}.{module}"), name)
+        return job
 
     def run(
         self,
@@ -109,12 +144,13 @@ class Session(ExitStack):
     ) -> Results:
         """Run a job: one pass over some tables. With `here`, it runs in this process whatever the runner."""
         runner_name = "inline" if here else self.options.runner
-        job = self._job(job_class, ["-r", runner_name, "--work", str(self.scratch / "work.pickle")])
+        job = self._job(job_class, runner_name, "--work", str(self.scratch / "work.pickle"))
+        if here and self.cluster:
+            tables = [self.cluster.here(table) for table in tables]
         job.work = Work(tables, settings, self.memory, writes_rows, lists_skipped or writes_rows, first_rows or {})
-        job.runner_class = getattr(import_module(f"{__package__}.{runner_name}"), _RUNNERS[runner_name])
         self.passes += 1
         self.jobs += len(job.steps()) * (runner_name == self.options.runner)
-        self._stage = f"pass {self.passes}: {stage}"
+        self.stage = f"pass {self.passes}: {stage}"
         self.trace.begin(job)
         results = Results(tables, self.folder)
         with job.make_runner() as runner:

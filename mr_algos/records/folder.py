@@ -3,16 +3,22 @@
 import json
 import os
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import mkdtemp
 
 from mr_algos.errors import UsageError
 from mr_algos.options import StrPath
+from mr_algos.records.files import is_uri
 
 FORMAT_VERSION = 1
 _OURS = {"rows", "skipped", "iterations", "summary.json", "model.json", "centres.txt", "report.html"}
 _OURS |= {"rules.txt", "rules.sql", "tree.dot"}
+
+
+def is_remote(path: StrPath) -> bool:
+    return is_uri(os.fspath(path)) and not os.fspath(path).startswith("file://")
 
 
 def is_result(names: Iterable[str], summary: bytes) -> bool:
@@ -25,12 +31,54 @@ def is_result(names: Iterable[str], summary: bytes) -> bool:
     return ours and set(names) - {".DS_Store"} <= _OURS
 
 
-class ResultFolder:
+class Destination(ABC):
+    """Where a result goes. Only an earlier result is ever replaced."""
+
+    path: Path  # the local folder in which the driver writes the result's files
+
+    def __init__(self, name: StrPath, overwrite: bool) -> None:
+        self.name, self.overwrite = name, overwrite
+
+    @abstractmethod
+    def names(self) -> list[str] | None:
+        """What is there now, or None if it does not exist."""
+
+    @abstractmethod
+    def summary(self) -> bytes:
+        """The summary.json that is there now, if any."""
+
+    @abstractmethod
+    def holds(self, path: StrPath) -> bool: ...
+
+    @abstractmethod
+    def commit(self) -> None:
+        """Put the result in place."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Remove what is left over. An earlier result goes back if no new one took its place."""
+
+    def check_destination(self) -> None:
+        if (names := self.names()) is None:
+            return
+        if not self.overwrite:
+            raise UsageError(f"{self.name} exists; add --overwrite to replace an earlier result, or choose another -o")
+        if names and not is_result(names, self.summary()):
+            raise UsageError(f"{self.name} holds more than an earlier result, so it is not replaced; choose another -o")
+
+    def check_input(self, path: StrPath) -> None:
+        """Refuse to replace a folder that holds an input."""
+        if self.holds(path):
+            raise UsageError(f"{path} is an input, and replacing {self.name} would remove it; choose another -o")
+
+
+class ResultFolder(Destination):
     """Collects a result in a hidden folder beside its destination, and renames it into place."""
 
     def __init__(self, destination: StrPath, overwrite: bool) -> None:
-        self.name, self.destination, self.overwrite = destination, Path(destination).resolve(), overwrite
-        self._check_destination()
+        super().__init__(destination, overwrite)
+        self.destination = Path(os.fspath(destination).removeprefix("file://")).resolve()
+        self.check_destination()
         try:
             self.destination.parent.mkdir(parents=True, exist_ok=True)
             self._workplace = Path(mkdtemp(prefix=".mr_algos-", dir=self.destination.parent))
@@ -39,29 +87,25 @@ class ResultFolder:
         self.path = self._workplace / "new"
         self.path.mkdir()
 
-    def _check_destination(self) -> None:
+    def names(self) -> list[str] | None:
         if not self.destination.exists():
-            return
-        if not self.overwrite:
-            raise UsageError(f"{self.name} exists; add --overwrite to replace an earlier result, or choose another -o")
-        summary = self.destination / "summary.json"
-        names = os.listdir(self.destination) if self.destination.is_dir() else ["a file"]
-        if names and not (summary.is_file() and is_result(names, summary.read_bytes())):
-            raise UsageError(f"{self.name} holds more than an earlier result, so it is not replaced; choose another -o")
+            return None
+        return os.listdir(self.destination) if self.destination.is_dir() else ["a file"]
 
-    def check_input(self, path: StrPath) -> None:
-        """Refuse to replace a folder that holds an input."""
-        if Path(path).resolve().is_relative_to(self.destination):
-            raise UsageError(f"{path} is an input, and replacing {self.name} would remove it; choose another -o")
+    def summary(self) -> bytes:
+        summary = self.destination / "summary.json"
+        return summary.read_bytes() if summary.is_file() else b""
+
+    def holds(self, path: StrPath) -> bool:
+        return not is_remote(path) and Path(path).resolve().is_relative_to(self.destination)
 
     def commit(self) -> None:
-        self._check_destination()
+        self.check_destination()
         if self.destination.exists():
             self.destination.rename(self._workplace / "old")
         self.path.rename(self.destination)
 
     def close(self) -> None:
-        """Remove what is left over. An earlier result goes back if no new one took its place."""
         if (self._workplace / "old").exists() and not self.destination.exists():
             (self._workplace / "old").rename(self.destination)
         shutil.rmtree(self._workplace, ignore_errors=True)
