@@ -1,7 +1,6 @@
 """A saved model applied to files: what `mr-algos predict` does."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from mr_algos.mapreduce.label import label_rows
 from mr_algos.mapreduce.session import Session, Summary
@@ -21,10 +20,15 @@ def run_predict(inputs: Inputs, model: StrPath, options: Options | None = None) 
     with Session(options) as session:
         if session.result:
             session.result.check_input(model)
-        loaded = load_model(Path(model))
+        loaded = load_model(session.fetch(model))
         columns, roles = loaded.schema.match(session.open(as_paths(inputs)))
         session.say(f"Input {columns.describe(roles)}")
         table = columns.table(replace(roles, keep=columns.kept(roles.id)), Rules(missing_allowed=loaded.takes_gaps))
         summary, _ = label_rows(session, table, loaded)
-        session.finish(table, summary)
+        files = {}
+        if options.report:
+            from mr_algos.report.predict import predict_page
+
+            files["report.html"] = predict_page(summary, table.name, str(model))
+        session.finish(table, summary, files)
     return summary

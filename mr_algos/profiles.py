@@ -10,6 +10,7 @@ from mr_algos.arrays import Floats, Ints
 from mr_algos.compiled import kernel
 from mr_algos.errors import DataError
 from mr_algos.limits import MAX_CATEGORIES, MAX_CLASSES
+from mr_algos.records.numbers import category_number
 from mr_algos.sampling import Keeper, Sample
 from mr_algos.sums import Sums, exact_products
 
@@ -23,6 +24,7 @@ class Wanted:
     moments: bool = False
     all_categories: Sequence[int] = ()  # these columns' names in full, and not just those in the sample
     random_seed: int = 0
+    labelled: int = 0  # the size of a second sample, with each row's label or amount as one more column
 
     @property
     def wanted(self) -> "Wanted":
@@ -52,8 +54,15 @@ class Profile:
         self.category_names: dict[float, str] = {}
         self.categories: dict[int, set[float]] = {column: set() for column in wanted.all_categories}
         self._keeper = Keeper(wanted.sample, len(names), wanted.random_seed)
+        self._labelled = Keeper(wanted.labelled, len(names) + 1, wanted.random_seed)
 
-    def add(self, rows: Floats, categories: Mapping[float, str], labels: tuple[Ints, list[str]] | None = None) -> None:
+    def add(
+        self,
+        rows: Floats,
+        categories: Mapping[float, str],
+        labels: tuple[Ints, list[str]] | None = None,
+        amounts: Floats | None = None,
+    ) -> None:
         self.rows += len(rows)
         if labels:
             counts = np.bincount(labels[0] + 1, minlength=len(labels[1]) + 1)[1:].tolist()
@@ -66,6 +75,9 @@ class Profile:
             self._add_moments(present.sum(axis=0), (Sums.of(values), exact_products(values, values)))
         if self.wanted.sample:
             self._keeper.offer(rows)
+        if self.wanted.labelled:
+            answers = np.array([*map(category_number, labels[1]), np.nan])[labels[0]] if labels else amounts
+            self._labelled.offer(np.column_stack([rows, np.zeros(len(rows)) if answers is None else answers]))
         for column, seen in self.categories.items():
             seen.update(np.unique(rows[:, column][~np.isnan(rows[:, column])]).tolist())
         self._settle(categories)
@@ -99,6 +111,7 @@ class Profile:
             total.lows, total.highs = np.minimum(total.lows, other.lows), np.maximum(total.highs, other.highs)
             total._add_moments(other.present, other.moments)
             total._keeper.merge(other.sample)
+            total._labelled.merge(other.labelled)
             for column, seen in total.categories.items():
                 seen |= other.categories[column]
             total._settle(other.category_names)
@@ -107,6 +120,10 @@ class Profile:
     @property
     def sample(self) -> Sample:
         return self._keeper.sample()
+
+    @property
+    def labelled(self) -> Sample:
+        return self._labelled.sample()
 
     def means_and_variances(self) -> tuple[Floats, Floats]:
         """Each rounded once, from exact sums. A column with no values has 0 for both."""

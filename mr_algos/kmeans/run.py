@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from shlex import quote
 from tempfile import NamedTemporaryFile
 
@@ -27,9 +26,9 @@ from mr_algos.schema import Schema
 
 
 def _open(session: Session, inputs: Sequence[StrPath], options: KMeansOptions) -> tuple[Table, Schema, Given | None]:
-    file = None if options.centres is None else Path(options.centres)
-    if file and session.result:
-        session.result.check_input(file)
+    file = None if options.centres is None else session.fetch(options.centres)
+    if options.centres and session.result:
+        session.result.check_input(options.centres)
     model = earlier_model(file) if file else None
     columns = session.open(inputs)
     if model:
@@ -136,5 +135,10 @@ def run_kmeans(inputs: Inputs, options: KMeansOptions | None = None) -> Summary:
         if options.output is not None:
             files = {f"iterations/{n:03}.txt": step.centres_text() for n, step in enumerate([*earlier, model])}
             files |= {"centres.txt": model.centres_text(), "model.json": json_text(model.saved())}
+        if options.report:
+            from mr_algos.report.kmeans import kmeans_page
+
+            drawn = start.space.scaling, start.space.metric, model.scaled_centres, *start.sample
+            files["report.html"] = kmeans_page(summary, table.name, *drawn)
         session.finish(table, summary, files)
     return summary

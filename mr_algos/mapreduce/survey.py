@@ -50,7 +50,7 @@ class MRSurvey(BlockJob[Settings], Generic[Settings]):
 
     def observe(self, _: None, block: Block) -> None:
         if block.table == 0:
-            self.profile.add(self.rows(block), block.categories, block.labels)
+            self.profile.add(self.rows(block), block.categories, block.labels, block.amounts)
 
     def emit(self) -> Pairs:
         group = int(self.profile.sample.hashes[-1:].sum()) % self.reducers()
