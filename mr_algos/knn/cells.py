@@ -25,7 +25,7 @@ from mr_algos.knn.bounds import (
     reach_of,
     root,
 )
-from mr_algos.knn.lists import Groups, Lists, clear, offer
+from mr_algos.knn.lists import Groups, Lists, by_cell, clear, offer
 from mr_algos.lanes import DOUBLE_LANES, SINGLE_LANES, at_most, load, lowest_bit, multiply_add, splat, store
 from mr_algos.nearest import aligned_zeros, nearest_centres, rough_centres
 from mr_algos.parallel import cores, parallel_map, slices
@@ -198,7 +198,7 @@ class Cells:
         sizes = np.bincount(cells, minlength=len(centres))
         starts = np.append(0, np.cumsum(-(-sizes // SINGLE_LANES)))
         padding = np.diff(starts) * SINGLE_LANES - sizes
-        numbers = np.insert(_by_cell(cells, len(centres)), np.repeat(sizes.cumsum(), padding), -1)
+        numbers = np.insert(by_cell(cells, len(centres)), np.repeat(sizes.cumsum(), padding), -1)
         panels = aligned_zeros((starts[-1], projected.shape[1] + 1, SINGLE_LANES), np.float32)
         blur = PROJECTION_BLUR if self.projection else 0.0
         self.index = _Index(rows, centres, radii, scales, starts, panels, numbers.reshape(-1, SINGLE_LANES), blur)
@@ -210,7 +210,7 @@ class Cells:
         centres = self.index.centres
         projected = self.projection.apply(queries) if self.projection else queries
         cells = nearest_centres(projected, centres).centres
-        by_cell = np.split(_by_cell(cells, len(centres)), np.bincount(cells).cumsum()[:-1])
+        grouped = np.split(by_cell(cells, len(centres)), np.bincount(cells).cumsum()[:-1])
         size = min(_TEAM, 4 * -(-len(queries) // (4 * cores())))
 
         def search(members: Ints) -> None:
@@ -220,12 +220,8 @@ class Cells:
             team = _new_team(members, projected[members])
             _search(self.norm, self.bounds, self.index, visits, gaps, queries, groups, lists, team)
 
-        teams = [members[part] for members in by_cell for part in slices(len(members), size)]
+        teams = [members[part] for members in grouped for part in slices(len(members), size)]
         parallel_map(search, sorted(teams, key=len, reverse=True))
-
-
-def _by_cell(cells: Ints, count: int) -> Ints:
-    return np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")  # a radix sort, for short integers
 
 
 def _new_team(members: Ints, projected: Floats) -> _Team:

@@ -15,6 +15,7 @@ from mr_algos.knn.lists import NO_ROW, Neighbours
 from mr_algos.knn.options import KnnOptions
 from mr_algos.knn.scoring import Confusion, Errors
 from mr_algos.knn.search import Rows
+from mr_algos.parallel import parallel_map
 from mr_algos.records.block import Block
 from mr_algos.records.output import Style
 from mr_algos.scaling import Scaling, unit_rows
@@ -54,14 +55,20 @@ class Classifier:
     def tag_type(self) -> type:
         return np.float64 if self.options.result == "mean" else object if self.has_ids else np.int32
 
+    @property
+    def needs_distances(self) -> bool:
+        """Otherwise the tags of a final list are all that its answer needs."""
+        return self.options.result == "neighbours" or self.options.vote == "distance"
+
     def rows_within(self, budget: int) -> int:
         """How many training rows fit in so many bytes, with their index."""
         return max(budget // row_bytes(len(self.scaling.columns)), 1)
 
     def queries_within(self, budget: int) -> int:
         """How many queries can be searched and answered at once in so many bytes."""
-        results = 150 * self.k if self.options.result == "neighbours" else 60 * len(self.result_names)
-        each = 32 * len(self.scaling.columns) + 50 * self.k + results
+        k = self.options.ks[-1]  # searches go this far even once a smaller k is chosen
+        results = 150 * k if self.options.result == "neighbours" else 60 * len(self.result_names)
+        each = 32 * len(self.scaling.columns) + 50 * k + results
         return min(max(budget // each, 1), _MOST_QUERIES_AT_ONCE)
 
     def queries(self, block: Block) -> Rows:
@@ -83,6 +90,12 @@ class Classifier:
         elif block.labels:
             tags = np.array([self._indexes.get(name, 0) for name in block.labels.names], np.int32)[block.labels.indexes]
         return self.queries(block)._replace(tags=tags)
+
+    def training_set(self, blocks: list[Block]) -> Rows:
+        """The training rows of some blocks, joined. The list is emptied on the way, so that no row is held twice."""
+        waiting = dict(enumerate(blocks))
+        blocks.clear()
+        return Rows.joined(parallel_map(lambda index: self.training_rows(waiting.pop(index)), range(len(waiting))))
 
     @cached_property
     def _indexes(self) -> dict[str, int]:

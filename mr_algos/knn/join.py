@@ -9,19 +9,37 @@ from typing import IO
 
 import numpy as np
 
+from mr_algos import distances
 from mr_algos.arrays import Floats, Ints, Mask
 from mr_algos.compiled import kernel
-from mr_algos.distances import Euclidean, Metric, Norm, cost_between
-from mr_algos.knn.bounds import UNDERFLOW, Filter, could_reach, filter_for, reach_of, root
-from mr_algos.knn.lists import NO_ROW, Neighbours
+from mr_algos.distances import Chebyshev, Euclidean, Metric, Norm, cost_between
+from mr_algos.knn.bounds import ROUNDING, UNDERFLOW, Filter, could_reach, filter_for, reach_of, root
+from mr_algos.knn.lists import NO_ROW, Neighbours, by_cell
 from mr_algos.knn.search import Rows, Search
-from mr_algos.nearest import nearest_centres
+from mr_algos.nearest import nearest_centres, rough_centres
+
+_CROWDED = 1.6  # times a cell's share; cells are planned half full
+_MOST_DIVISIONS = 20
+
+
+def choose_pivots(sample: Floats, cells: int) -> Floats:
+    """About `cells` pivots. Outliers draw centres away, so a cell with too much of the sample is divided again."""
+    pivots, share = rough_centres(sample, cells), max(len(sample) // cells, 1)
+    for _ in range(_MOST_DIVISIONS):
+        owners = nearest_centres(sample, pivots).centres
+        sizes = np.bincount(owners, minlength=len(pivots))
+        crowded = sizes > _CROWDED * share
+        if not crowded.any():
+            break
+        added = [rough_centres(sample[owners == cell], sizes[cell] // share + 1) for cell in np.flatnonzero(crowded)]
+        pivots = np.vstack([pivots[~crowded & (sizes > share // 4)], *added])
+    return pivots
 
 
 def divide(rows: Rows, pivots: Floats) -> Iterator[tuple[int, Rows]]:
     """Give each row to the cell of its nearest pivot."""
     cells = nearest_centres(rows.features, pivots).centres
-    order = np.argsort(cells, kind="stable")
+    order = by_cell(cells, len(pivots))
     for cell, members in enumerate(np.split(order, np.bincount(cells).cumsum()[:-1])):
         if len(members):
             yield cell, rows.take(members)
@@ -48,19 +66,24 @@ def _reaching(
 
 def visits(queries: Floats, found: Neighbours, pivots: Floats, own: int, metric: Metric) -> Iterator[tuple[int, Ints]]:
     """For each other cell, the queries of cell `own` whose k-th distance can reach it."""
-    bounds, last_costs = filter_for(metric.norm, pivots.shape[1]), found.costs[:, -1].copy()
-    reaching = np.empty(len(queries), np.bool_)
+    bounds, columns = filter_for(metric.norm, pivots.shape[1]), pivots.shape[1]
+    # Most queries are too deep in their cell to reach any other: moving by r changes a distance by at most r.
+    _, to_own, to_next = nearest_centres(queries, pivots)
+    reaches = distances.root(metric.norm, found.costs[:, -1] + UNDERFLOW) * bounds.stretch
+    reaches *= np.sqrt(columns) if isinstance(bounds.norm, Chebyshev) else 1
+    outer = np.flatnonzero(np.sqrt(to_next) <= (np.sqrt(to_own + UNDERFLOW) + 2 * reaches) * (1 + ROUNDING))
+    queries, last_costs, reaching = queries[outer], found.costs[outer, -1], np.empty(len(outer), np.bool_)
     for cell in range(len(pivots)):
         if cell != own:
             _reaching(metric.norm, bounds, queries, last_costs, pivots, own, cell, reaching)
             if reaching.any():
-                yield cell, np.flatnonzero(reaching)
+                yield cell, outer[reaching]
 
 
 class Cell(ExitStack):
     """One cell's training rows, added in order of position.
 
-    Skew or heavy duplicates can bring more than `capacity` rows. They then wait on disk, and each batch
+    If the pivots' sample misled, there may be more than `capacity` rows. They then wait on disk, and each batch
     of queries searches them a part at a time.
     """
 

@@ -24,6 +24,11 @@ class Groups(NamedTuple):
     of_queries: Ints
 
 
+def by_cell(cells: Ints, count: int) -> Ints:
+    """The order that puts rows cell by cell, and keeps each cell's in order of position."""
+    return np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")  # a radix sort, for short integers
+
+
 @inline
 def clear(lists: Lists, query: int) -> None:
     for place in range(lists.costs.shape[1]):

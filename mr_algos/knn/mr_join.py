@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ from mr_algos.arrays import Floats, Ints
 from mr_algos.knn.job import Batch, KnnJob
 from mr_algos.knn.join import Cell, divide, visits
 from mr_algos.knn.lists import Neighbours
-from mr_algos.knn.search import Rows
+from mr_algos.knn.search import Rows, without_spare_copies
 from mr_algos.mapreduce.job import Pairs
 from mr_algos.mapreduce.protocol import DRIVER, Key, sortable
+from mr_algos.parallel import cores, slices
 from mr_algos.records.block import Block
 
 
@@ -26,7 +27,10 @@ class Shuffled(NamedTuple):
 
 
 class Found(NamedTuple):
-    """Some queries of one block, by position, and their nearest rows in one cell."""
+    """Some queries of one block, by position, and their nearest rows in one cell.
+
+    Lists that are final have costs and positions only if the result needs them.
+    """
 
     queries: Ints
     neighbours: Neighbours
@@ -56,8 +60,9 @@ class MRKnnJoin(KnnJob):
     shuffled = 0
 
     def steps(self) -> list[MRStep]:
+        mapper = {"mapper_init": self.start, "mapper": self.gather, "mapper_final": self.finish}
         return [
-            MRStep(mapper=self.route, mapper_final=self.report, reducer=self.search_own, reducer_final=self.report),
+            MRStep(**mapper, reducer=self.search_own, reducer_final=self.report),
             MRStep(reducer=self.search_visited),
             MRStep(reducer=self.merge, reducer_final=self.send_score),
         ]
@@ -67,24 +72,46 @@ class MRKnnJoin(KnnJob):
         assert self.settings.pivots is not None
         return self.settings.pivots
 
-    def send(self, cell: int, side: str, rows: Rows) -> tuple[Key, tuple[str, Rows]]:
+    def send(self, cell: int, side: str, rows: Rows) -> Pairs:
         self.shuffled += len(rows.features)
-        return Key(f"cell {cell}", side + sortable(int(rows.positions[0]))), (side, rows)
+        for part in slices(len(rows.features), self.block_rows()):
+            piece = rows.take(part)
+            yield Key(f"cell {cell}", side + sortable(int(piece.positions[0]))), (side, piece)
 
     def report(self) -> Pairs:
         yield DRIVER, Shuffled(self.shuffled)
 
-    def route(self, _: None, block: Block) -> Pairs:
-        if block.table == 0:
-            yield from (
-                self.send(c, TRAINING, rows) for c, rows in divide(self.classifier.training_rows(block), self.pivots)
-            )
+    def start(self) -> None:
+        self.batch: Batch[Block] = Batch(self.classifier.rows_within(self.work.memory // (2 * cores())))
+        self.follows = 0, 0
+
+    def gather(self, _: None, block: Block) -> Pairs:
+        """Route consecutive blocks together, so that each cell gets few, large records."""
+        if (block.table, block.position) != self.follows:
+            yield from self.route(self.batch.take())
+        self.follows = block.table, block.position + block.lines
         if block.table == len(self.work.tables) - 1:
-            queries = self.classifier.queries(block)._replace(tags=np.full(len(block.features), block.position))
-            yield from (self.send(cell, QUERIES, rows) for cell, rows in divide(queries, self.pivots))
             kept = None if block.kept is None else pa.concat_arrays([block.kept])  # a slice would bring its whole
             bare = replace(block, features=np.empty((len(block.features), 0)), ids=None, kept=kept, skipped=[])
             yield _to_block(block.position, "0"), bare
+        yield from self.route(self.batch.add(replace(block, kept=None, skipped=[]), block.lines))
+
+    def finish(self) -> Pairs:
+        yield from self.route(self.batch.take())
+        yield from self.report()
+
+    def route(self, blocks: list[Block]) -> Pairs:
+        if not any(len(block.features) for block in blocks):
+            return
+        classifier, table = self.classifier, blocks[0].table
+        if table == len(self.work.tables) - 1:
+            parts = [classifier.queries(b)._replace(tags=np.full(len(b.features), b.position)) for b in blocks]
+            for cell, rows in divide(Rows.joined(parts), self.pivots):
+                yield from self.send(cell, QUERIES, rows)
+        if table == 0:
+            training = without_spare_copies(classifier.training_set(blocks), classifier.k)
+            for cell, rows in divide(training, self.pivots):
+                yield from self.send(cell, TRAINING, rows)
 
     def search_own(self, key: str, values: Iterator[Any]) -> Pairs:
         return self.search(key, values, own=True)
@@ -108,7 +135,7 @@ class MRKnnJoin(KnnJob):
                     yield from self.search_batch(cell, number, batch.add(rows, len(rows.features)), own)
                 else:
                     cell.add(rows)
-                    yield from [self.send(number, TRAINING, rows)] if own else []
+                    yield from self.send(number, TRAINING, rows) if own else []
             yield from self.search_batch(cell, number, batch.take(), own)
 
     def search_batch(self, cell: Cell, number: int, batch: list[Rows], own: bool) -> Pairs:
@@ -117,28 +144,28 @@ class MRKnnJoin(KnnJob):
         queries = Rows.joined(batch)
         found, homes = cell.neighbours(queries), queries.tags
         assert homes is not None
-        for start, end in pairwise([0, *(np.flatnonzero(np.diff(homes)) + 1), len(homes)]):
-            run = np.arange(start, end)
-            yield (
-                _to_block(int(homes[start]), "1" if own else "2"),
-                Found(queries.positions[run], found.take(run), own),
-            )
-        for other, visitors in (
-            visits(queries.features, found, self.pivots, number, self.classifier.metric) if own else ()
-        ):
-            yield self.send(other, QUERIES, queries.take(visitors))
+        final = np.isfinite(found.costs[:, -1]) & (own and not self.classifier.needs_distances)
+        metric = self.classifier.metric
+        for other, visitors in visits(queries.features, found, self.pivots, number, metric) if own else ():
+            final[visitors] = False
+            yield from self.send(other, QUERIES, queries.take(visitors))
+        brief = found._replace(costs=found.costs[:, :0], positions=found.positions[:, :0])
+        for run in np.split(np.arange(len(homes)), np.flatnonzero(np.diff(homes)) + 1):
+            kinds = (run[final[run]], brief), (run[~final[run]], found)
+            value = [Found(queries.positions[some], lists.take(some), own) for some, lists in kinds if len(some)]
+            yield _to_block(int(homes[run[0]]), "1" if own else "2"), value
 
     def merge(self, key: str, values: Iterator[Any]) -> Pairs:
         block = next(values)
         positions, shape = block.positions, (len(block.features), self.classifier.k)
-        best = Neighbours(np.empty(shape), np.empty(shape, np.int64), np.empty(shape, self.classifier.tag_type))
-        for queries, found, in_own_cell in values:
+        best = Neighbours(np.zeros(shape), np.zeros(shape, np.int64), np.empty(shape, self.classifier.tag_type))
+        for queries, found, in_own_cell in chain.from_iterable(values):
             slots = positions.searchsorted(queries)
             if not in_own_cell:
                 nearer = found.costs[:, 0] <= best.costs[slots, -1]
                 slots, found = slots[nearer], best.take(slots[nearer]).merged(found.take(nearer))
             for field, update in zip(best, found, strict=True):
-                field[slots] = update
+                field[slots, : update.shape[1]] = update
         yield from self.answered([(block, best)])
 
 

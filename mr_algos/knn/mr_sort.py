@@ -10,7 +10,7 @@ from mrjob.step import MRStep
 from mr_algos.knn import keys
 from mr_algos.knn.job import Batch, KnnJob
 from mr_algos.knn.lists import Neighbours
-from mr_algos.knn.search import Rows, Search
+from mr_algos.knn.search import Search
 from mr_algos.mapreduce.job import Pairs
 from mr_algos.mapreduce.protocol import LINES
 from mr_algos.parallel import cores
@@ -49,10 +49,8 @@ class MRKnnSort(KnnJob):
         if not self.settings.queries:
             yield from self.emit(self.searched(blocks))
         elif any(len(block.features) for block in blocks):
-            classifier, parts = self.classifier, []
-            while blocks:
-                parts.append(classifier.training_rows(blocks.pop(0)))
-            search = Search(Rows.joined(parts), classifier.metric, classifier.k, self.settings.expected_queries)
+            classifier, expected = self.classifier, self.settings.expected_queries
+            search = Search(classifier.training_set(blocks), classifier.metric, classifier.k, expected)
             for index, block in enumerate(self.settings.queries):
                 found = search.neighbours(classifier.queries(block))
                 self.best[index] = self.best[index].merged(found) if index in self.best else found

@@ -7,20 +7,20 @@ from functools import cached_property
 from mr_algos.errors import DataError
 from mr_algos.knn.classifier import Classifier, row_bytes
 from mr_algos.knn.job import KnnJob, KnnSettings
+from mr_algos.knn.join import choose_pivots
 from mr_algos.knn.lists import Neighbours
 from mr_algos.knn.mr_join import MRKnnJoin, Shuffled
 from mr_algos.knn.mr_map import MRKnnMap
 from mr_algos.knn.mr_sort import MRKnnSort
 from mr_algos.knn.options import KnnOptions
-from mr_algos.knn.search import Rows, Search
+from mr_algos.knn.search import Search
 from mr_algos.knn.tables import Tables
 from mr_algos.limits import MB
 from mr_algos.mapreduce.load import load_blocks
 from mr_algos.mapreduce.results import Results
 from mr_algos.mapreduce.session import Session
 from mr_algos.mapreduce.survey import MRSurvey
-from mr_algos.nearest import rough_centres
-from mr_algos.parallel import cores
+from mr_algos.parallel import cores, parallel_map, slices
 from mr_algos.profiles import Profile, Wanted
 from mr_algos.records.block import Block
 from mr_algos.records.table import Table
@@ -78,11 +78,15 @@ class Planner:
 
     def _load(self) -> Profile:
         self._blocks = load_blocks(self.session, self.train.keeping_nothing(), "training set", self._lists_training)
-        profile = Profile(self.train.roles.features, self._wanted())
-        for block in self._blocks:
-            profile.add(block.features, block.categories, block.labels)
         self.skipped = sum(len(block.skipped) for block in self._blocks)
-        return profile
+
+        def profile_of(part: slice) -> Profile:
+            profile = Profile(self.train.roles.features, self._wanted())
+            for block in self._blocks[part]:
+                profile.add(block.features, block.categories, block.labels)
+            return profile
+
+        return Profile.merged(parallel_map(profile_of, slices(len(self._blocks), -(-len(self._blocks) // cores()))))
 
     def _survey(self) -> Profile:
         here = self.train.size <= _SMALL_BYTES and self.train.is_local
@@ -107,11 +111,9 @@ class Planner:
 
     def _cached_search(self) -> Search:
         if self._search is None:
-            classifier, parts = self.classifier, []
-            while self._blocks:
-                parts.append(classifier.training_rows(self._blocks.pop(0)))
+            classifier = self.classifier
             expected = self.expected_queries + self.profile.rows * classifier.leaves_out
-            self._search = Search(Rows.joined(parts), classifier.metric, classifier.k, expected)
+            self._search = Search(classifier.training_set(self._blocks), classifier.metric, classifier.k, expected)
         return self._search
 
     def _first_rows(self, tables: Sequence[Table]) -> dict[tuple[int, int], int]:
@@ -127,7 +129,7 @@ class Planner:
         if self.plan == "join":
             job, tables = MRKnnJoin, [queries] if classifier.leaves_out else [self.train, queries]
             sample = classifier.queries(Block(self.profile.sample.rows)).features
-            settings = replace(settings, pivots=rough_centres(sample, self._cells))
+            settings = replace(settings, pivots=choose_pivots(sample, self._cells))
         elif self.plan == "sort":
             job = MRKnnSort
         if self.caches_training:

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mr_algos.arrays import Array, Floats, Ints
-from mr_algos.distances import Metric
+from mr_algos.distances import Metric, Norm
 from mr_algos.knn.lists import NO_ROW, Groups, Lists, Neighbours
+from mr_algos.nearest import cost_table
+from mr_algos.parallel import parallel_map, slices
 from mr_algos.sampling import hash_rows
 
 if TYPE_CHECKING:
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 
 _MOST_TREE_COLUMNS = 5
 _FEWEST_TREE_QUERIES = 2000  # for fewer, a scan costs less than building the tree
+_SMALL_TREE = 8000  # rows x columns; so small a tree wins even if it can prune nothing
+_FEW_PAIRS = 100_000  # so few are not worth loading an index's kernels for, still less compiling them
 _ROWS_CHECKED_FOR_COPIES = 2000
 _NO_GROUPS = np.empty(0, np.int64)
 
@@ -36,15 +40,26 @@ class Rows(NamedTuple):
         """Join rows end to end. The list is emptied on the way, so that no row is held twice."""
         rest = zip(*(part[1:] for part in parts), strict=True)
         fields: list[Any] = [None if field[0] is None else np.concatenate(field) for field in rest]
-        features = np.empty((end := len(fields[0]), parts[0].features.shape[1]))
-        while parts:
-            part = parts.pop().features
-            features[end - len(part) : end], end = part, end - len(part)
+        ends = np.cumsum([len(part.features) for part in parts])
+        features = np.empty((ends[-1], parts[0].features.shape[1]))
+        waiting = dict(enumerate(part.features for part in parts))
+        parts.clear()
+
+        def move(index: int) -> None:
+            part = waiting.pop(index)
+            features[ends[index] - len(part) : ends[index]] = part
+
+        parallel_map(move, reversed(range(len(ends))))  # the allocator gives the newest memory back soonest
         return cls(features, *fields)
 
 
-def _without_spare_copies(rows: Rows, copies: int) -> Rows:
-    """Drop rows that have `copies` equal ones before them. They tie with those, so no list can hold them."""
+def without_spare_copies(rows: Rows, k: int) -> Rows:
+    """Drop training rows that have over k equal ones before them, one of which may be the query itself.
+
+    They tie with those, so no list can hold them. Rows are left as they are unless copies are common.
+    """
+    if rows.groups is not None and not np.array_equal(rows.groups, rows.positions):
+        return rows
     checked = rows.features[:: len(rows.features) // _ROWS_CHECKED_FOR_COPIES + 1]
     if len(rows.features) < _ROWS_CHECKED_FOR_COPIES or len(np.unique(hash_rows(checked, 0))) > 0.95 * len(checked):
         return rows
@@ -53,7 +68,26 @@ def _without_spare_copies(rows: Rows, copies: int) -> Rows:
     for column in rows.features.T:
         differs[1:] |= np.diff(column[order]) != 0
     places = np.arange(len(order))
-    return rows.take(np.sort(order[places - np.maximum.accumulate(places * differs) < copies]))
+    return rows.take(np.sort(order[places - np.maximum.accumulate(places * differs) <= k]))
+
+
+class _Scan(NamedTuple):
+    """No index at all: every pair's cost, sorted."""
+
+    rows: Floats
+    norm: Norm
+
+    def search(self, queries: Floats, groups: Groups, lists: Lists) -> None:
+        columns = self.rows.T.copy()
+        for part in slices(len(queries), _FEW_PAIRS // len(self.rows)):
+            costs = cost_table(queries[part], columns, self.norm)
+            if len(groups.of_rows):
+                costs[groups.of_queries[part, None] == groups.of_rows] = np.nan  # which sorts last
+            nearest = np.argsort(costs, kind="stable")[:, : lists.rows.shape[1]]
+            costs = np.take_along_axis(costs, nearest, axis=1)
+            lists.costs[part], lists.rows[part] = np.inf, NO_ROW
+            for field, found in zip(lists, (costs, nearest), strict=True):
+                np.copyto(field[part, : nearest.shape[1]], found, where=costs == costs)
 
 
 class Search:
@@ -61,31 +95,30 @@ class Search:
 
     def __init__(self, rows: Rows, metric: Metric, k: int, expected_queries: int) -> None:
         self.rows, self.metric, self.k, self.expected_queries = rows, metric, k, expected_queries
-        self._index: Cells | Tree | None = None
+        self._index: Cells | Tree | _Scan | None = None
         self._lock = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Search, (self.rows, self.metric, self.k, self.expected_queries)
 
-    def _built(self) -> "Cells | Tree":
-        with self._lock:
-            if self._index is not None:
-                return self._index
-            rows = self.rows
-            if rows.features.shape[1] <= _MOST_TREE_COLUMNS and self.expected_queries >= _FEWEST_TREE_QUERIES:
-                from mr_algos.knn.tree import Tree
+    def _new_index(self) -> "Cells | Tree | _Scan":
+        (count, columns), queries, norm = self.rows.features.shape, self.expected_queries, self.metric.norm
+        if count * queries <= _FEW_PAIRS:
+            return _Scan(self.rows.features, norm)
+        if queries >= _FEWEST_TREE_QUERIES and (columns <= _MOST_TREE_COLUMNS or count * columns <= _SMALL_TREE):
+            from mr_algos.knn.tree import Tree
 
-                self._index = Tree(rows.features, self.metric.norm)
-            else:
-                from mr_algos.knn.cells import Cells
+            return Tree(self.rows.features, norm)
+        from mr_algos.knn.cells import Cells
 
-                if rows.groups is None or np.array_equal(rows.groups, rows.positions):
-                    self.rows = _without_spare_copies(rows, self.k + 1)  # one may be the query itself
-                self._index = Cells(self.rows.features, self.metric.norm, self.expected_queries)
-            return self._index
+        self.rows = without_spare_copies(self.rows, self.k)
+        return Cells(self.rows.features, norm, queries)
 
     def neighbours(self, queries: Rows) -> Neighbours:
-        index, rows, shape = self._built(), self.rows, (len(queries.features), self.k)
+        with self._lock:
+            self.expected_queries = max(self.expected_queries, len(queries.features))
+            index = self._index = self._index or self._new_index()
+        rows, shape = self.rows, (len(queries.features), self.k)
         assert rows.tags is not None
         lists = Lists(np.empty(shape), np.empty(shape, np.int64))
         groups = Groups(_NO_GROUPS, _NO_GROUPS)

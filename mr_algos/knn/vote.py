@@ -20,7 +20,13 @@ def _count(
     votes: Floats, ranks: Ints, winners: Ints,
 ) -> None:  # fmt: skip
     for query in range(len(labels)):
-        winner, best, column = labels[query, 0], 0.0, 0
+        winner, best, column, unanimous = labels[query, 0], 0.0, 0, True
+        for place in range(ks[-1]):
+            unanimous &= labels[query, place] == winner
+        if unanimous:
+            for each in range(len(ks)):
+                winners[each, query] = winner
+            continue
         for place in range(ks[-1] - 1, -1, -1):
             label = labels[query, place]
             votes[label], ranks[label] = 0.0, place if nearest_wins else label
