@@ -68,6 +68,15 @@ class _Emitter:
         self.builder.store(lanes, self.address(array, offset), align=1)
         return self.context.get_dummy_value()
 
+    def gather(self, array: Any, offset: Any, stride: Any) -> Any:
+        data = self.context.make_array(self.kinds[0])(self.context, self.builder, array).data
+        lanes = self.vector(self.kinds[0].dtype)(ir.Undefined)
+        for lane in range(lanes.type.count):
+            at = self.builder.add(offset, self.builder.mul(stride, stride.type(lane)))
+            value = self.builder.load(self.builder.gep(data, [at]))
+            lanes = self.builder.insert_element(lanes, value, ir.IntType(32)(lane))
+        return lanes
+
     def splat(self, number: Any) -> Any:
         vector = self.vector(self.kinds[0])
         first = self.builder.insert_element(vector(ir.Undefined), number, ir.IntType(32)(0))
@@ -91,6 +100,8 @@ def _like_first(*kinds: Any) -> Any:
 # load(array, offset) and store(array, offset, lanes) count into a C-contiguous array, and check no bounds.
 load = _instruction(lambda array, _: _LanesType(array.dtype), lambda e, *at: e.builder.load(e.address(*at), align=1), 2)
 store = _instruction(lambda *_: types.none, _Emitter.store, 3)
+# gather(array, offset, stride) is a load whose lanes lie `stride` apart.
+gather = _instruction(lambda array, *_: _LanesType(array.dtype), _Emitter.gather, 3)
 # splat(x) has x in every lane.
 splat = _instruction(_LanesType, _Emitter.splat, 1)
 # at_most(a, b) is an integer with bit i set where lane i of a is at most lane i of b.

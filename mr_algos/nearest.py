@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_algos.arrays import Array, Floats, Ints
+from mr_algos.arrays import Floats, Ints, aligned_zeros
 from mr_algos.compiled import inline, kernel
 from mr_algos.distances import Euclidean, Norm, add_term
-from mr_algos.lanes import DOUBLE_LANES, Lanes, if_less, load, splat, store
+from mr_algos.lanes import DOUBLE_LANES, Lanes, gather, if_less, load, splat, store
 from mr_algos.parallel import parallel_map, slices
 
 _TERMS_PER_THREAD = 20_000_000  # about a millisecond
@@ -57,28 +57,24 @@ def rank_panel(norm: Norm, panel: Floats, centres: Floats, ranks: Floats) -> Non
 
 @kernel
 def _rank(norm: Norm, rows: Floats, centres: Floats, panel: Floats, ranks: Floats, found: Nearest) -> None:
+    """There are at least as many rows as lanes. The last panel overlaps the one before it."""
     winners, costs, second_costs = found
-    for first in range(0, len(rows), DOUBLE_LANES):
-        count = min(DOUBLE_LANES, len(rows) - first)
-        for lane in range(count):
-            row = np.uint64(first + lane)
-            for feature in range(len(panel)):
-                panel[feature, lane] = rows[row, feature]
+    for start in range(0, len(rows), DOUBLE_LANES):
+        first = min(start, len(rows) - DOUBLE_LANES)
+        for feature in range(len(panel)):
+            store(panel, feature * DOUBLE_LANES, gather(rows, first * len(panel) + feature, len(panel)))
         rank_panel(norm, panel, centres, ranks)
-        for lane in range(count):
-            row = np.uint64(first + lane)
-            winners[row], costs[row], second_costs[row] = ranks[0, lane], ranks[1, lane], ranks[2, lane]
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> Array:
-    """Zeros that start on a cache line, so that no load of Lanes straddles two."""
-    size = int(np.prod(shape))
-    room: Array = np.zeros(size + 16, dtype)
-    return room[-room.ctypes.data % 64 // room.itemsize :][:size].reshape(shape)
+        store(costs, first, load(ranks, DOUBLE_LANES))
+        store(second_costs, first, load(ranks, 2 * DOUBLE_LANES))
+        for lane in range(DOUBLE_LANES):
+            winners[np.uint64(first + lane)] = ranks[0, lane]
 
 
 def nearest_centres(rows: Floats, centres: Floats, norm: Norm = Euclidean()) -> Nearest:  # noqa: B008
     """Assign rows (n x d) to centres (k x d)."""
+    if 0 < len(rows) < DOUBLE_LANES:
+        padded = nearest_centres(np.resize(rows, (DOUBLE_LANES, rows.shape[1])), centres, norm)
+        return Nearest(padded.centres[: len(rows)], padded.costs[: len(rows)], padded.second_costs[: len(rows)])
     rows, centres = np.ascontiguousarray(rows), np.ascontiguousarray(centres)
     found = Nearest(np.empty(len(rows), np.int64), np.empty(len(rows)), np.empty(len(rows)))
 

@@ -12,7 +12,7 @@ from operator import add
 
 import numpy as np
 
-from mr_algos.arrays import Array, Floats, Ints
+from mr_algos.arrays import Array, Floats, Ints, aligned_zeros
 from mr_algos.compiled import inline, kernel
 from mr_algos.errors import DataError
 from mr_algos.lanes import DOUBLE_LANES, load, splat, store
@@ -83,9 +83,16 @@ class Sums:
         low, high = ((math.frexp(end)[1] - 1 - _OFFSET) // _BITS for end in ends)
         exponents = _BITS * np.arange(low, high + 1, dtype=np.int32) + _OFFSET
         width = -(-columns // DOUBLE_LANES) * DOUBLE_LANES
-        totals = np.zeros((count, len(exponents), width))
+        totals = aligned_zeros((count, len(exponents), width))
         _add_rows(flat, columns, groups, np.ldexp(1.5, exponents + 52), totals, np.zeros(width))
         return cls(np.ldexp(totals[:, :, :columns], -exponents[:, None]).astype(np.int64), low)
+
+    @classmethod
+    def total(cls, values: Floats) -> "Sums":
+        """`of` for one column in one group. Laid out in rows, its values fill every lane."""
+        width = 4 * DOUBLE_LANES
+        sums = cls.of(np.append(values, np.zeros(-len(values) % width)).reshape(-1, width))
+        return cls(sums.limbs.sum(axis=2, keepdims=True), sums.lowest)
 
     def __add__(self, other: "Sums") -> "Sums":
         low = min(self.lowest, other.lowest)

@@ -84,7 +84,7 @@ class Census:
         owners, costs, second_costs = self.space.nearest(rows, centres)
         self.totals += Totals.of(rows, weights, owners, len(centres))
         inertias = self.space.metric.inertias(costs)
-        self.inertia += Sums.of(inertias if weights is None else inertias * weights)
+        self.inertia += Sums.total(inertias if weights is None else inertias * weights)
         rows = with_weights(rows, weights)
         self.far.offer(rows, -costs)
         if self.request.edge_rows:

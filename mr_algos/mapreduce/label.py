@@ -21,15 +21,15 @@ from mr_algos.sums import Sums
 
 @dataclass(frozen=True)
 class Tally:
-    """Rows by cluster and by (cluster, label), and each cluster's inertia where the model has one."""
+    """Rows by cluster and by (cluster, label), and the inertia where the model has one."""
 
     sizes: Ints
     pairs: Counter[tuple[int, str]] = field(default_factory=Counter)
-    inertias: Sums | None = None
+    inertia: Sums | None = None
 
     def __add__(self, other: "Tally") -> "Tally":
-        both = self.inertias and other.inertias and self.inertias + other.inertias
-        return Tally(self.sizes + other.sizes, self.pairs + other.pairs, both or self.inertias or other.inertias)
+        both = self.inertia and other.inertia and self.inertia + other.inertia
+        return Tally(self.sizes + other.sizes, self.pairs + other.pairs, both or self.inertia or other.inertia)
 
 
 class MRLabel(BlockJob[Model]):
@@ -54,7 +54,7 @@ class MRLabel(BlockJob[Model]):
         self.tally += Tally(
             np.bincount(clusters, minlength=len(self.names)),
             count_pairs(clusters, block.labels) if block.labels else Counter(),
-            None if inertias is None else Sums.of(inertias, clusters, len(self.names)),
+            None if inertias is None else Sums.total(inertias),
         )
         yield LINES, self.work.tables[0].style.named_lines(block.kept, block.usable, self.names, clusters)
 
@@ -68,6 +68,6 @@ def label_rows(session: Session, table: Table, model: Model) -> tuple[Summary, T
     tally = reduce(add, results.of(Tally))
     summary = session.summary(table, results.counts(), ["cluster"])
     summary |= {"algorithm": model.algorithm, "sizes": dict(zip(model.names, tally.sizes.tolist(), strict=True))}
-    if tally.inertias:
-        summary["inertia"] = float(tally.inertias.fractions().sum())
+    if tally.inertia:
+        summary["inertia"] = float(tally.inertia.floats()[0, 0])
     return summary | rand_indexes(tally.pairs), tally

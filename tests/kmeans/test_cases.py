@@ -133,7 +133,9 @@ def test_weights_move_a_centre_and_a_weight_of_zero_does_not(drive, write):
     assert (centres(result), result.summary["inertia"], result.summary["rows"]) == ([[1]], 12, 3)
 
 
-@pytest.mark.parametrize(("rows", "cause"), [("x,w\n0,0\n4,0\n", "every weight is 0"), ("x,w\n0,1\n4,-1\n", "negative")])
+@pytest.mark.parametrize(
+    ("rows", "cause"), [("x,w\n0,0\n4,0\n", "every weight is 0"), ("x,w\n0,1\n4,-1\n", "negative")]
+)
 def test_unusable_weights_are_refused(drive, write, rows, cause):
     assert cause in drive("kmeans", write("rows", rows), "-k", 1, "--weight", "w", status=1).err
 
