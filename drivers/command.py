@@ -4,7 +4,9 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from threading import Timer
 from typing import Any, NoReturn
 
 from mr_algos.errors import MachineError, MrAlgosError, UsageError
@@ -16,10 +18,11 @@ Main = Callable[[Sequence[str]], None]
 _SAMPLE_DATA = Path(__file__).parents[1] / "sample_data"
 # With any of these, a missing input is a script's empty variable and not a wish to see the example.
 _REAL_WORK = ("overwrite", "train", "id", "label", "features", "categorical", "keep", "weight", "group")
+_received: list[int] = []  # the signal that stops this process
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def sample_data(given: Mapping[str, Any], *names: str) -> list[str]:
@@ -30,29 +33,49 @@ def sample_data(given: Mapping[str, Any], *names: str) -> list[str]:
     return [os.path.relpath(_SAMPLE_DATA / name) for name in names]
 
 
+def _failure(error: BaseException) -> tuple[int, str]:
+    """The exit status and the message for what ended a run. A fault of our own is raised again."""
+    # A library that is interrupted as it loads may raise something else instead.
+    if _received or isinstance(error, KeyboardInterrupt):
+        return 128 + next(iter(_received), signal.SIGINT), "interrupted"
+    if isinstance(error, BrokenPipeError):
+        return 128 + signal.SIGPIPE, ""
+    if isinstance(error, MrAlgosError):
+        return error.exit_status, f"error: {error}"
+    if isinstance(error, OSError | MemoryError):
+        return (
+            MachineError.exit_status,
+            f"error: {error if isinstance(error, OSError) else 'out of memory; lower --memory'}",
+        )
+    raise error
+
+
 def exit_status(main: Main, arguments: Sequence[str]) -> int:
     """Run a driver, and turn a failure into one line and a status."""
     try:
         main(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:
-        return 128 + signal.SIGPIPE
-    except MrAlgosError as error:
-        say(f"error: {error}")
-        return error.exit_status
-    except (OSError, MemoryError) as error:
-        say(f"error: {error or 'out of memory; lower --memory'}")
-        return MachineError.exit_status
-    except KeyboardInterrupt as stop:
-        say("interrupted")
-        return 128 + (stop.args[0] if stop.args else signal.SIGINT)
+    except (Exception, KeyboardInterrupt) as error:
+        status, message = _failure(error)
+        if message:
+            with suppress(OSError):
+                say(message)
+        return status
     return 0
 
 
 def _interrupt(number: int, _: object) -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, signal.SIG_IGN)  # a second one must not cut the cleaning up short
-    raise KeyboardInterrupt(number)
+    if not _received:  # a second signal must not cut the cleaning up short
+        _received.append(number)
+        raise KeyboardInterrupt
+
+
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that is raised in a destructor or a callback, and numba runs many."""
+    if isinstance(lost.exc_value, KeyboardInterrupt) and _received:
+        Timer(0.01, lambda: os.kill(os.getpid(), _received.pop())).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def launch(main: Main) -> NoReturn:
@@ -60,7 +83,7 @@ def launch(main: Main) -> NoReturn:
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, _interrupt)
+    sys.unraisablehook = _interrupt_again
     own_process()
     status = exit_status(main, sys.argv[1:])
-    sys.stderr.flush()
     os._exit(status)  # all is written and cleaned up; unloading the libraries would take a tenth of a second

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from mrjob.inline import InlineMRJobRunner
 
 from mr_algos.mapreduce.job import BlockJob, Failure
-from mr_algos.mapreduce.protocol import DRIVER_PREFIX
+from mr_algos.mapreduce.protocol import Note
 from mr_algos.mapreduce.shuffle import Shelf, Sorter
 from mr_algos.mapreduce.splits import plan_splits
 from mr_algos.parallel import cores
@@ -48,7 +48,7 @@ class InlineRunner(InlineMRJobRunner):  # type: ignore[misc]
     def _deliver(output: Iterator[bytes], results: "Results", task: int, sorter: Sorter | None) -> None:
         with results.part(task) as write:
             for lines in output:
-                if lines.startswith(DRIVER_PREFIX):
+                if isinstance(lines, Note):
                     results.receive(lines)
                 else:
                     (sorter.add if sorter else write)(lines)

@@ -20,12 +20,11 @@ LINE_COLUMN, FAULT_COLUMN, MATRIX_COLUMN = "line", "fault", "matrix"
 class Cells:
     """Some columns of some rows, by their positions in the file."""
 
-    rows: int
     columns: pa.RecordBatch  # each named after its position
     lines: Callable[[], pa.Array] | None  # as read, with no line ends
     faults: Mapping[int, str] = field(default_factory=dict)  # rows that do not divide into cells, and why
     first_number: int | None = None  # in a packed file, the first row's number
-    matrix: Array = field(default_factory=lambda: np.empty((0, 0)))  # more columns, of numbers, side by side
+    matrix: Array = field(default_factory=lambda: np.empty((0, 0)))  # more of its columns, side by side
     matrix_positions: Sequence[int] = ()
 
     @cached_property
@@ -68,13 +67,13 @@ def pack(columns: pa.RecordBatch, first_number: int) -> Iterator[bytes]:
 def _unpack(first_number: int, data: memoryview) -> Cells:
     columns = pa.ipc.open_stream(pybase64.b64decode(data, validate=True)).read_next_batch()
     names = set(columns.schema.names)
-    cells = Cells(columns.num_rows, columns, None, first_number=first_number)
+    cells = Cells(columns, None, first_number=first_number)
     if LINE_COLUMN in names:
         cells.lines = lambda: columns.column(LINE_COLUMN)
     if FAULT_COLUMN in names:
         cells.faults = {row: why for row, why in enumerate(columns.column(FAULT_COLUMN).to_pylist()) if why}
     if MATRIX_COLUMN in names:
-        cells.matrix = columns.column(MATRIX_COLUMN).flatten().to_numpy().reshape(cells.rows, -1)
+        cells.matrix = columns.column(MATRIX_COLUMN).flatten().to_numpy().reshape(columns.num_rows, -1)
         own = [int(name) for name in names if name.isdecimal()]
         cells.matrix_positions = np.delete(np.arange(len(own) + cells.matrix.shape[1]), own).tolist()
     return cells

@@ -43,20 +43,20 @@ class Dialect:
 
     def tidy(self, lines: bytes) -> bytes:
         """Rewrite whole lines so that one `separator`, and no padding before a quote, stands between cells."""
-        quote, separator = self.quote.encode(), self.separator.encode()
+        quote = self.quote.encode()
         quoted = bool(quote) and quote in lines
+        cell = b'"(?:[^"\n]++|"")*+"?'.replace(b'"', quote)
         if self.delimiter == ORIGINAL:
             return lines.replace(b";", b",")
         if self.delimiter == SPACES:
             lines = lines.replace(b"\t", b" ")
-            if quoted:
-                lines = re.sub(rb'((?<!\S)"[^"\n]*")| (?= )', rb"\1", lines)
+            if quoted and b"  " in lines:
+                lines = re.sub(b"((?<![^ \n])%s)| (?= )" % cell, rb"\1", lines)
             while not quoted and b"  " in lines:
                 lines = lines.replace(b"  ", b" ")
             return lines.replace(b"\n ", b"\n").replace(b" \n", b"\n").removeprefix(b" ")
-        if quoted and separator + b" " + quote in lines:
-            cell = b"%s[^%s\n]*%s" % (quote, quote, quote)
-            lines = re.sub(b"(?<![^%s\n]) *(%s)" % (re.escape(separator), cell), rb"\1", lines)
+        if quoted and b" " + quote in lines:
+            lines = re.sub(b"(?<![^%s\n]) *+(%s)" % (re.escape(self.separator.encode()), cell), rb"\1", lines)
         return lines
 
     def cells(self, line: str) -> list[str]:
@@ -105,6 +105,7 @@ def find_dialect(lines: list[str], delimiter: str | None, decimal: str | None) -
         if delimiter != ORIGINAL and (len(delimiter.encode()) != 1 or delimiter in '"\r\n\0'):
             raise UsageError(f"--delimiter is one ASCII character, tab, space or ctrl-a, not {delimiter!r}")
         return Dialect(delimiter, "" if delimiter == HIVE else '"')
+    lines = [line for line in lines if line.count('"') % 2 == 0] or lines  # not parts of a row of several lines
     if decimal != "," and _is_original(lines):
         return Dialect(ORIGINAL)
     text = "".join(lines)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from mr_algos.errors import DataError
 from mr_algos.limits import MAX_COLUMNS
@@ -131,7 +131,7 @@ def _is_header(file: str, cells: list[str], below: list[list[str]], kinds: tuple
     """Whether the first full line, which has numbers where the rows do, is a header all the same."""
     in_number_columns = [cell for cell, kind in zip(cells, kinds, strict=True) if kind in ("number", "date")]
     numbers = [cell for cell in cells if cell_kind(cell) == "number"]
-    repeats = any(cell == other for row in below for cell, other in zip(cells, row, strict=False))
+    repeats = any(cell == other for row in below if row != cells for cell, other in zip(cells, row, strict=False))
     if not in_number_columns:
         return not numbers and not repeats
     named = any(is_id_name(cell) or name_key(cell) in LABEL_NAMES for cell in cells)
@@ -191,8 +191,13 @@ def _commented_header(line: str, dialect: Dialect, width: int) -> list[str]:
 
 
 def _sample(lines: list[str]) -> list[str]:
-    filled = [line for line in lines[: 4 * _SAMPLE_LINES] if line.strip(' \t,;|"')]
-    return filled[: min(max(_SAMPLE_BYTES // (len(filled[-1]) + 1), 20), _SAMPLE_LINES)] if filled else []
+    """The first lines that are neither blank nor comments."""
+    marked = [line for line in lines if "#" in line and line.lstrip()[0] == "#" and not _SPREADSHEET_ERROR.match(line)]
+    hashed = sum(re.match(r"#[^\s#]", line) is not None for line in marked)
+    # Where most lines start with a hash sign, it belongs to their first cell.
+    comments = {line for line in marked if hashed <= len(lines) - len(marked) or line.startswith("# ")}
+    filled = list(islice((line for line in lines if line.strip(' \t,;|"') and line not in comments), _SAMPLE_LINES))
+    return filled[: max(_SAMPLE_BYTES // (len(filled[-1]) + 1), 20)] if filled else []
 
 
 def _decimal(file: str, dialect: Dialect, rows: list[list[str]], kinds: Sequence[Kind]) -> str | None:
@@ -218,19 +223,27 @@ def _arff_layout(file: str, lines: list[str]) -> Layout:
     return Layout(names, kinds, "ARFF", dialect, decimal=".", comment_marks="%@")
 
 
-def find_layout(file: str, lines: list[str], options: Options) -> Layout | None:
-    """Find a text file's layout from its first lines. Returns None if they hold no table."""
-    if next((line for line in lines if line.strip()[:1] not in "%"), "").strip().lower().startswith("@relation"):
-        return _arff_layout(file, lines)
-    plain = [line for line in lines if not re.match(r"\s*#", line) or _SPREADSHEET_ERROR.match(line)]
-    hashed = [line for line in lines if re.match(r"#[^\s#]", line)]
-    # Where most lines start with a hash sign, it belongs to their first cell.
-    sample = _sample([line for line in lines if not line.startswith("# ")] if len(hashed) > len(plain) else plain)
-    if not sample:
+def _is_arff(lines: list[str]) -> bool:
+    return next((line for line in lines if line.strip()[:1] not in "%"), "").strip().lower().startswith("@relation")
+
+
+def dialect_of(file: str, lines: list[str], options: Options) -> Dialect | None:
+    """Find a text file's dialect from its first lines. Returns None if they hold no table."""
+    if _is_arff(lines):
+        return _arff_layout(file, lines).dialect
+    if not (sample := _sample(lines)):
         return None
     if len(longest := max(sample, key=len)) > MAX_COLUMNS:  # before any work for each cell
         check_width(file, len(find_dialect([longest[:1000]], options.delimiter, options.decimal).cells(longest)))
-    dialect = find_dialect(sample, options.delimiter, options.decimal)
+    return find_dialect(sample, options.delimiter, options.decimal)
+
+
+def find_layout(file: str, lines: list[str], dialect: Dialect, options: Options) -> Layout | None:
+    """Find the rest of a text file's layout from its first lines. Returns None if they hold no table."""
+    if _is_arff(lines):
+        return _arff_layout(file, lines)
+    if not (sample := _sample(lines)):
+        return None
     rows = [dialect.cells(line) for line in sample]
     check_width(file, commonest_width(rows))
     above, forced = lines[max(lines.index(sample[0]) - 1, 0)], options.header

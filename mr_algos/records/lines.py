@@ -15,10 +15,9 @@ from mr_algos.errors import DataError
 from mr_algos.limits import MAX_LINE_BYTES, MB
 from mr_algos.records.dialect import Dialect
 from mr_algos.records.layout import Layout
+from mr_algos.records.numbers import QUOTED_LINE_END
 
 BLOCK_BYTES = 2 * MB
-# Staging puts this in place of a line end inside quotes, so that a row is always one line.
-QUOTED_LINE_END = "\x1e"
 LINE_END = re.compile(rb"\r\n?|\n")
 
 
@@ -101,44 +100,59 @@ def check_utf8(data: bytes, file: str) -> None:
         raise DataError(f"{file} is not all UTF-8; name its encoding with --encoding") from None
 
 
-def row_lines(chunk: bytes, layout: Layout, file: str) -> tuple[bytes, pa.Array]:
-    """Drop blank lines, comments, titles and headers. Returns the rest as bytes and as an array."""
-    assert layout.dialect
+def _all_start_as_numbers(data: bytes) -> bool:
+    """Whether every line starts with a digit, a point or a minus sign. This is quicker than finding the lines."""
+    text = np.frombuffer(data, np.uint8)
+    others = text - ord("-") > ord("9") - ord("-")
+    return not (others[0] or (others[1:] & (text[:-1] == ord("\n"))).any())
+
+
+def only_rows(chunk: bytes, layout: Layout, file: str) -> bytes:
+    """Drop blank lines, comments, titles and headers. The rest each end in one LF."""
     data = with_plain_ends(chunk)
     check_utf8(data, file)
-    lines = split_lines(data)
-    offsets = _offsets(lines)
-    if len(data) > MAX_LINE_BYTES and np.diff(offsets).max() > MAX_LINE_BYTES:
+    if len(data) > MAX_LINE_BYTES and np.diff(_offsets(split_lines(data))).max() > MAX_LINE_BYTES:
         raise _too_long(file)
+    if data[: (first := data.find(b"\n"))].decode() in layout.ignored and not (data := data[first + 1 :]):
+        return b""
 
     # Only lines that start as a non-row could are looked at closely.
     filler = layout.filler
     starts = [mark.encode()[0] for mark in (*filler, "\n", *layout.comment_marks, *layout.ignored)]
     could_start = np.zeros(256, np.bool_)
     could_start[starts] = True
-    suspects = np.flatnonzero(could_start.take(np.frombuffer(data, np.uint8).take(offsets[:-1])))
+    if not could_start[ord("-") : ord("9") + 1].any() and _all_start_as_numbers(data):
+        return data
+    lines = split_lines(data)
+    suspects = np.flatnonzero(could_start.take(np.frombuffer(data, np.uint8).take(_offsets(lines)[:-1])))
     if not len(suspects):
-        return data, lines
+        return data
     close = lines.take(suspects)
     blank = pc.equal(pc.ascii_ltrim(close, filler), "\n")
     known = pc.is_in(close, pa.array([line + "\n" for line in layout.ignored], pa.string()))
     dropped = suspects[pc.or_(blank, known).to_numpy(zero_copy_only=False)].tolist()
-    marked = pc.match_substring_regex(close, f"^[{layout.indent}]*[{layout.comment_marks}]")
-    for index in suspects[marked.to_numpy(zero_copy_only=False)].tolist():
-        if layout.is_comment(lines[index].as_py()[:-1]):
-            dropped.append(index)
+    if any(mark.encode() in data for mark in layout.comment_marks):
+        marked = pc.match_substring_regex(close, f"^[{layout.indent}]*[{layout.comment_marks}]")
+        candidates = zip(suspects[marked.to_numpy(zero_copy_only=False)], close.filter(marked).to_pylist(), strict=True)
+        dropped += [index for index, line in candidates if layout.is_comment(line[:-1])]
     if not dropped:
-        return data, lines
+        return data
     keep = np.ones(len(lines), np.bool_)
     keep[dropped] = False
-    lines = lines.filter(keep)
-    return joined(lines), lines
+    return joined(lines.filter(keep))
 
 
 def unclosed_quotes(data: bytes, dialect: Dialect) -> list[int]:
     """The indexes of the lines that end inside a quoted cell. A mark within a cell, as in `5" nail`, is text."""
     quote = dialect.quote
     if not quote or quote.encode() not in data:
+        return []
+    # Far quicker than following the cells: a line is closed if its last mark comes after text.
+    text = np.frombuffer(b"\n" + data, np.uint8)
+    places = np.flatnonzero((text == ord(quote)) | (text == ord("\n")))
+    ends = text.take(places) == ord("\n")
+    before_last = text.take(places[:-1].compress(ends[1:] > ends[:-1]) - 1).tobytes()
+    if not any(mark.encode() in before_last for mark in (quote, dialect.separator, "\n")):
         return []
     lines, mark = split_lines(data), f"\\x{ord(dialect.separator):02x}"
     inside = f"{quote}([^{quote}]|{quote}{quote})*"

@@ -18,6 +18,9 @@ from mr_algos.arrays import Floats, Ints
 
 Kind = Literal["number", "date", "category", "empty"]
 
+# Staging puts this in place of a line end inside quotes, so that a row is always one line.
+QUOTED_LINE_END = "\x1e"
+
 MISSING = ("", "NA", "?", "NaN", "\\N")
 MISSING_NUMBERS = (*MISSING, "nan", "N/A", "n/a", "#N/A", "null", "NULL", "None")
 # Readers give NaN for a missing cell, and this for one that holds something else.
@@ -143,7 +146,8 @@ def read_dates(cells: pa.Array) -> Floats:
 
 def _plain_name(cell: str | None) -> str:
     """One spelling for names that look the same, whatever their accents' form, kind of space or NUL padding."""
-    return unicodedata.normalize("NFC", cell or "").replace("\u00a0", " ").strip("\0 ")
+    name = unicodedata.normalize("NFC", cell or "")
+    return name.replace("\u00a0", " ").replace(QUOTED_LINE_END, "\n").strip("\0 ")
 
 
 def read_names(cells: pa.Array) -> tuple[Ints, list[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +10,8 @@ import pyarrow.compute as pc
 
 from mr_algos.arrays import Array, Mask
 from mr_algos.records.files import readable
-from mr_algos.records.lines import QUOTED_LINE_END, joined
-from mr_algos.records.numbers import PLAIN_NUMBER
+from mr_algos.records.lines import joined
+from mr_algos.records.numbers import PLAIN_NUMBER, QUOTED_LINE_END
 
 _ESCAPES = {"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r", QUOTED_LINE_END: "\\n"}
 
@@ -74,9 +75,14 @@ class Style:
         """`lines` for a result that is one of a few names."""
         if usable is not None:
             return self.lines(kept, usable, [self.text(names).take(indexes)])
-        ends = pc.binary_join_element_wise("" if kept is None else self.separator, self.text(names), "\n", "")
+        ends = _line_ends(self, tuple(names), kept is not None)
         if kept is None:
             return joined(ends.take(indexes))
         order = np.empty((len(kept), 2), np.int32)
         order[:, 0], order[:, 1] = np.arange(len(kept)), indexes + np.int64(len(kept))
         return joined(pa.concat_arrays([kept, ends]).take(order.reshape(-1)))
+
+
+@lru_cache(maxsize=4)
+def _line_ends(style: Style, names: tuple[str, ...], after_kept: bool) -> pa.Array:
+    return pc.binary_join_element_wise(style.separator * after_kept, style.text(names), "\n", "")

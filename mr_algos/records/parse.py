@@ -9,20 +9,17 @@ import pyarrow.compute as pc
 
 from mr_algos.arrays import Floats
 from mr_algos.errors import DataError
-from mr_algos.limits import MAX_MAGNITUDE, MB
+from mr_algos.limits import MAX_MAGNITUDE
 from mr_algos.records import numbers
 from mr_algos.records.block import BadRow, BadRowError, Block, Labels
 from mr_algos.records.cells import Cells, packed_cells
 from mr_algos.records.layout import name_key
-from mr_algos.records.lines import QUOTED_LINE_END
-from mr_algos.records.numbers import Kind
+from mr_algos.records.numbers import QUOTED_LINE_END, Kind
 from mr_algos.records.table import Table
 from mr_algos.records.text import TextReader
 
 Faults = dict[int, tuple[str, str]]  # row: the reason, and a remedy besides skipping it
 
-# A smaller table is not worth compiling the kernel for.
-SCANNED_FROM = 4 * MB
 _MOST_CELLS_SHOWN = 100
 
 
@@ -39,11 +36,11 @@ class Parser:
         self.number_places = numbered if len(numbered) == len(places) else None
         self.cells: Callable[[bytes], Iterator[Cells]] = packed_cells
         if self.layout.dialect:
-            named = [roles.label, roles.amount, roles.group, roles.id if self.rules.with_ids else None]
+            named = [roles.label, roles.group, roles.id if self.rules.with_ids else None]
             texts = {*map(self.place, filter(None, [*named, *(roles.keep or ())])), *set(places).difference(numbered)}
             text_places = [place for place in texts if place is not None]
-            scans = table.size >= SCANNED_FROM
-            self.cells = TextReader(self.layout, self.source.name, numbered, text_places, scans).cells
+            amount = [place] if roles.amount and (place := self.place(roles.amount)) is not None else []
+            self.cells = TextReader(self.layout, self.source.name, numbered + amount, text_places).cells
 
     def blocks(self, chunks: Iterable[bytes]) -> Iterator[Block]:
         """Parse chunks of whole lines."""
@@ -55,7 +52,7 @@ class Parser:
     def column(self, cells: Cells, name: str) -> pa.Array:
         if (place := self.place(name)) is not None:
             return cells.column(place)
-        return pa.repeat(self.source.constants.get(name_key(name), "0"), cells.rows)
+        return pa.repeat(self.source.constants.get(name_key(name), "0"), cells.columns.num_rows)
 
     def values(self, cells: Cells, name: str, kind: Kind, categories: dict[float, str]) -> Floats:
         if kind == "number" and (place := self.place(name)) in cells.in_matrix:

@@ -152,12 +152,12 @@ class Columns:
         rules = replace(rules, skip_bad_rows=self.options.skip_bad_rows)
         return Table(self.sources, roles, rules, Style(self.options.format == "csv"))
 
-    def describe(self, roles: Roles) -> str:
-        """Say in one line how the table is read."""
-        given = {"id": roles.id, "label": roles.label, "amount": roles.amount, "group": roles.group}
-        used = {name_key(name) for name in (*roles.features, *given.values()) if name}
+    def describe(self, roles: Roles, amount: str = "label") -> str:
+        """Say in one line how the table is read. `amount` is what users call that role."""
+        given = [("id", roles.id), ("label", roles.label), (amount, roles.amount), ("group", roles.group)]
+        used = {name_key(name) for name in (*roles.features, *(name for _, name in given)) if name}
         unused = [name for name in self.names if name_key(name) not in used]
-        parts = [f"{role} {name}" for role, name in given.items() if name]
+        parts = [f"{role} {name}" for role, name in given if name]
         parts.append(f"{len(roles.features):,} feature{'s' * (len(roles.features) > 1)} ({listed(roles.features)})")
         parts += [f"left out {listed(unused, 12)}"] if unused else []
         return f"{Table(self.sources, roles).name}: {self.layout.description}; {'; '.join(parts)}"

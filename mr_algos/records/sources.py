@@ -12,7 +12,7 @@ from mr_algos.options import Options, StrPath
 from mr_algos.parallel import parallel_map
 from mr_algos.records import staging
 from mr_algos.records.files import File, is_uri, local_files
-from mr_algos.records.layout import Layout, find_layout, name_key
+from mr_algos.records.layout import Layout, dialect_of, find_layout, name_key
 from mr_algos.records.lines import file_chunks, file_spans, with_plain_ends
 from mr_algos.records.numbers import cell_kind
 from mr_algos.records.packing import is_libsvm, pack_libsvm, pack_parquet
@@ -102,24 +102,27 @@ class Opener:
         if encoding := encoding or (found.foreign and staging.guess_encoding(found.foreign)) or None:
             path = staging.to_utf8(name, path, encoding, self.scratch)
         layout, rows_per_byte = self._shared_layout(path), self.rows_per_byte
-        if is_new := layout is None:
-            lines = head_lines(path)
-            if self.options.delimiter is None and is_libsvm(lines):
-                return pack_libsvm(name, path, self.scratch)
-            layout, rows_per_byte = self._find(name, lines)
-        if layout is None:
+        lines = [] if layout else head_lines(path)
+        if self.options.delimiter is None and is_libsvm(lines):
+            return pack_libsvm(name, path, self.scratch)
+        dialect = layout.dialect if layout else dialect_of(name, lines, self.options)
+        if dialect is None:
             return None
-        assert layout.dialect
-        if (found.quoted or layout.dialect.quote == "'") and staging.has_multiline_cells(path, layout.dialect):
-            path = staging.join_multiline_cells(path, layout.dialect, self.scratch)
-            afresh, rows_per_byte = self._find(name, head_lines(path)) if is_new else (layout, rows_per_byte)
-            layout = replace(afresh or layout, multiline=True)
-        if is_new and (header := header_like_a_row(layout)):
-            # Tasks know a header by its content, so this one would take equal rows with it.
-            path = staging.without_line(path, header, self.scratch)
-            layout = replace(layout, ignored=layout.ignored - {header})
-        elif is_new and not self.shared and "number" in layout.kinds:
-            self.shared, self.rows_per_byte = layout, rows_per_byte
+        if multiline := (found.quoted or dialect.quote == "'") and staging.has_multiline_cells(path, dialect):
+            path = staging.join_multiline_cells(path, dialect, self.scratch)
+        if layout is None:
+            lines = head_lines(path) if multiline else lines
+            if (layout := find_layout(name, lines, dialect, self.options)) is None:
+                return None
+            rows_per_byte = _rows_per_byte(lines, layout)
+            if header := header_like_a_row(layout):
+                # Tasks know a header by its content, so this one would take equal rows with it.
+                path = staging.without_line(path, header, self.scratch)
+                layout = replace(layout, ignored=layout.ignored - {header})
+            elif not self.shared and "number" in layout.kinds:
+                self.shared, self.rows_per_byte = layout, rows_per_byte
+        if multiline:
+            layout = replace(layout, multiline=True)
         if encoding:
             layout = replace(layout, description=f"{layout.description}, {encoding}")
         return path, layout.with_last_line(_last_line(path)), rows_per_byte * os.path.getsize(path)
@@ -130,13 +133,10 @@ class Opener:
         head = b"".join(file_chunks(path, 0, sum(len(line.encode()) + 8 for line in self.shared.ignored) + 1))
         return self.shared if self.shared.fits(_lines(head)) else None
 
-    def _find(self, name: str, lines: list[str]) -> tuple[Layout | None, float]:
-        """The layout that a file's first lines show, and their rows for each byte."""
-        layout = find_layout(name, lines, self.options)
-        if layout is None or not any(map(layout.is_row, reversed(lines))):
-            return layout, 0
-        later = lines[len(lines) // 2 :]
-        return layout, len(later) / (len("".join(later).encode()) + len(later))
+
+def _rows_per_byte(head: list[str], layout: Layout) -> float:
+    later = head[len(head) // 2 :]
+    return len(later) / (len("".join(later).encode()) + len(later)) if any(map(layout.is_row, head)) else 0
 
 
 def header_like_a_row(layout: Layout) -> str | None:

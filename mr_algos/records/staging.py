@@ -10,14 +10,14 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from mr_algos.errors import DataError
 from mr_algos.limits import MAX_LINE_BYTES, MB
 from mr_algos.parallel import parallel_map, slices
 from mr_algos.records.dialect import SPACES, Dialect
-from mr_algos.records.lines import LINE_END, QUOTED_LINE_END, file_chunks, file_spans, unclosed_quotes, with_plain_ends
+from mr_algos.records.lines import LINE_END, file_chunks, file_spans, unclosed_quotes, with_plain_ends
+from mr_algos.records.numbers import QUOTED_LINE_END
 
 _CODECS = {rb"\x1f\x8b": "gzip", rb"BZh\d(1AY|\x17rE8P)": "bz2"}
 _UNREADABLE_STARTS = {
@@ -121,14 +121,7 @@ def to_utf8(file: str, path: str, encoding: str, scratch: Path) -> str:
 
 
 def _ends_inside_quotes(chunk: bytes, dialect: Dialect) -> bool:
-    """Whether a line does. Counting the marks first is far quicker than following the cells."""
-    if not dialect.quote or dialect.quote.encode() not in chunk:
-        return False
-    chunk = with_plain_ends(chunk)
-    text = np.frombuffer(chunk, np.uint8)
-    ends = np.flatnonzero(text.compress((text == ord(dialect.quote)) | (text == ord("\n"))) == ord("\n"))
-    has_odd_line = ((ends - np.arange(len(ends))) & 1).any()
-    return bool(has_odd_line and unclosed_quotes(dialect.tidy(chunk), dialect))
+    return dialect.quote.encode() in chunk and bool(unclosed_quotes(dialect.tidy(with_plain_ends(chunk)), dialect))
 
 
 def has_multiline_cells(path: str, dialect: Dialect) -> bool:

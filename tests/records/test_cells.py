@@ -1,0 +1,69 @@
+"""What a cell's text is read as."""
+
+import random
+
+import pytest
+
+from mr_algos.errors import DataError
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "?", "NaN", "nan", "\\N", " NA ", '""', "#N/A", "null"])
+def test_missing_cells(read, gap):
+    text = f"x,y\n1,2\n3,{gap}\n5,6\n"
+    assert read(text, gaps=True).gaps == [[1, 1]]
+    found = read(text, skip_bad_rows=True)
+    assert (found.features, found.reasons) == ([[1, 2], [5, 6]], ["y is missing"])
+
+
+def test_amounts_are_numbers(read):
+    found = read('price,share\n"$1,200",12%\n$3.50,7.5 %\n-£4,100%\n5 €,-1%\n')
+    assert found.features == [[1200, 0.12], [3.5, 0.075], [-4, 1], [5, -0.01]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("12 kg", "not a number"),
+        ("1€50", "not a number"),
+        ("0x10", "not a number"),
+        ("1e", "not a number"),
+        ("-", "not a number"),
+        ("1.2.3", "not a number"),
+        ("(12)", "not a plain number"),
+        ("inf", "not a plain number"),
+        ("1e200", "not a plain number"),
+        ('"1,5"', "decimal mark is in doubt"),
+    ],
+)
+def test_a_cell_that_is_no_number_is_a_bad_row(read, cell, cause):
+    found = read(f"x,y\n1.5,2\n2.5,3\n{cell},4\n", skip_bad_rows=True, gaps=True)
+    assert found.features == [[1.5, 2], [2.5, 3]]
+    assert cause in found.reasons[0]
+
+
+def test_amounts_with_units_are_refused_and_not_left_out_as_text(read):
+    assert read("x,y\n1,2 kg\n3,4 kg\n", skip_bad_rows=True).reasons[0] == "y is '2 kg', which is not a number"
+
+
+def test_a_mark_that_may_group_thousands_needs_a_flag(read):
+    commas, points = "id;x;y\na;1,250;1\nb;980;2\n", "id;x;y\na;1.250;1\nb;980;2\n"
+    assert "decimal mark is in doubt" in read(commas, skip_bad_rows=True).reasons[0]
+    with pytest.raises(DataError, match="add --decimal"):
+        read(points)
+    assert [read(text, decimal=mark).features[0][0] for text in (commas, points) for mark in ".,"] == [
+        *(1250, 1.25),
+        *(1.25, 1250),
+    ]
+
+
+def test_a_chosen_date_is_seconds_since_1970(read):
+    found = read("day,x\n1970-01-02,1\n1970-01-01T01:00:00+01:00,2\n", features="day")
+    assert found.features == [[86400], [0]]
+
+
+def test_numbers_are_rounded_as_python_rounds_them(read):
+    draw = random.Random(0)
+    values = [draw.gauss(0, 1) * 10 ** draw.randint(-30, 30) for _ in range(2000)]
+    cells = [form % value for value in values for form in ("%r", "%.18e", "%.7g")]
+    for text in ("x\n" + "\n".join(cells), "x\n$" + "\n$".join(cells)):
+        assert read(text).features == [[float(cell)] for cell in cells]
