@@ -2,8 +2,9 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -55,13 +56,32 @@ class LocalRunner(LocalMRJobRunner):  # type: ignore[misc]
                 path = tables[split.table].sources[split.source].path
                 ranges.append((f"{split.table}/{split.source}", path, split.start, split.length))
         inputs = self._yield_split_fileobjs("mapper", step_num)
-        for name, path, start, length in ranges:
-            with next(inputs) as copy:
-                copy.writelines(map(with_plain_ends, file_chunks(path, start, length)) if step_num == 0 else [])
-            if step_num:
-                os.replace(path, copy.name)
-            splits.append({"file": name, "start": start, "length": length})
+        with self._session.progress(None, phase=", dividing the input"):
+            for name, path, start, length in ranges:
+                with next(inputs) as copy:
+                    copy.writelines(map(with_plain_ends, file_chunks(path, start, length)) if step_num == 0 else [])
+                if step_num:
+                    os.replace(path, copy.name)
+                splits.append({"file": name, "start": start, "length": length})
         return splits
+
+    @contextmanager
+    def _progress(self, task_type: str, step_num: int, tasks: int) -> Iterator[None]:
+        size = sum(os.path.getsize(self._task_input_path(task_type, step_num, task)) for task in range(tasks))
+        with self._session.progress(size, phase=f", {task_type} {step_num + 1}") as self._advance:
+            yield
+
+    def _run_mappers_and_combiners(self, step_num: int, map_splits: list[dict[str, Any]]) -> None:
+        with self._progress("mapper", step_num, len(map_splits)):
+            super()._run_mappers_and_combiners(step_num, map_splits)
+
+    def _sort_reducer_input(self, step_num: int, num_map_tasks: int) -> None:
+        with self._session.progress(None, phase=", sorting"):
+            super()._sort_reducer_input(step_num, num_map_tasks)
+
+    def _run_reducers(self, step_num: int, num_reducer_tasks: int) -> None:
+        with self._progress("reducer", step_num, num_reducer_tasks):
+            super()._run_reducers(step_num, num_reducer_tasks)
 
     def _split_reducer_input(self, step_num: int) -> int:
         """One reducer, as on the inline runner."""
@@ -82,7 +102,14 @@ class LocalRunner(LocalMRJobRunner):  # type: ignore[misc]
     ) -> None:
         process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd, env=env)
         self._processes.add(process)
-        if status := process.wait():
+        read = 0
+        while process.returncode is None:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.05)
+            reached = os.lseek(stdin.fileno(), 0, os.SEEK_CUR)  # the task shares this offset
+            self._advance(reached - read)
+            read = reached
+        if status := process.returncode:
             said = Path(stderr.name).read_text(errors="replace").strip().rpartition("\n")[2]
             raise MachineError(f"a task ended with status {status}{': ' * bool(said)}{said}")
 

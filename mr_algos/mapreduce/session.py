@@ -4,8 +4,8 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +22,8 @@ from mr_algos.records.folder import FORMAT_VERSION, Destination, ResultFolder, i
 from mr_algos.records.roles import Columns
 from mr_algos.records.sources import open_sources
 from mr_algos.records.table import Table
+from mr_algos.report import require_plots
+from mr_algos.report.progress import progress_bar
 from mr_algos.report.terminal import printable
 
 if TYPE_CHECKING:
@@ -63,6 +65,8 @@ class Session(ExitStack):
     def __enter__(self) -> Self:
         options = self.options
         require(not options.trace or options.runner == "inline", "--trace works with -r inline")
+        if options.report:
+            require_plots()
         idle = self._job(_Idle, options.runner if options.on_cluster else "inline")
         mrjob_options = idle.options
         BlockJob.set_up_logging(quiet=not mrjob_options.verbose, verbose=True)
@@ -87,16 +91,11 @@ class Session(ExitStack):
         if always or not self.options.quiet:
             print(printable(message), file=sys.stderr)
 
-    @contextmanager
-    def progress(self, total: int, unit: str = "B") -> Iterator[Callable[[int], object]]:
+    def progress(
+        self, total: int | None, unit: str = "B", phase: str = ""
+    ) -> AbstractContextManager[Callable[[int], object]]:
         """A function that moves a progress bar on. There is a bar only on a terminal, for long work."""
-        if self.options.quiet or not sys.stderr.isatty():
-            yield lambda _: None
-            return
-        from tqdm import tqdm
-
-        with tqdm(desc=self.stage, total=total, unit=unit, unit_scale=True, leave=False, delay=0.5) as bar:
-            yield bar.update
+        return progress_bar(self.stage + phase, total, unit, self.options.quiet)
 
     def open(self, inputs: Sequence[StrPath]) -> Columns:
         """Open the parts of one table."""

@@ -31,9 +31,8 @@ def _check_python() -> None:
         )
 
 
-def _private_folder() -> str:
+def private_folder(folder: str) -> str:
     """Somewhere for kernels that outlasts the task. Others must not be able to put machine code in it."""
-    folder = f"/tmp/mr_algos-cache-{os.getuid()}"
     try:
         os.makedirs(folder, 0o700, exist_ok=True)
         found = os.lstat(folder)
@@ -50,7 +49,7 @@ def job_class(name: str) -> type:
         if module not in sys.modules:
             _check_python()
             if NODE_VARIABLE in os.environ and "XDG_CACHE_HOME" not in os.environ:
-                os.environ["XDG_CACHE_HOME"] = _private_folder()
+                os.environ["XDG_CACHE_HOME"] = private_folder(f"/tmp/mr_algos-cache-{os.getuid()}")
             import_module("mr_algos.startup").own_process()
         return getattr(import_module(module), attribute)  # type: ignore[no-any-return]
     except ImportError as error:

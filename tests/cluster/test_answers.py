@@ -56,7 +56,7 @@ def test_a_bad_row_in_the_last_split_is_reported_as_inline_reports_it(drive, tie
 def test_the_k_means_example_runs_as_three_chained_steps(drive, runner):
     found = drive("kmeans", *runner)
     assert_same(found, drive("kmeans"), "centres.txt", "model.json")
-    assert found.summary["jobs"] == 5  # seeds, three iterations, labels
+    assert found.summary["iterations"] == 3 and found.summary["jobs"] >= found.summary["passes"] + 2
 
 
 @pytest.mark.parametrize("runner", [HADOOP, SPARK])

@@ -71,10 +71,14 @@ def test_a_job_that_fails_gives_its_cause_in_one_line(drive):
 def test_attempts_that_are_killed_half_way_do_not_change_the_answer(drive, write, tied, tmp_path):
     script = write(
         "unlucky.sh",
-        f"""case $mapreduce_task_attempt_id in
-            *_m_000001_0 | *_r_000000_0) head -n 500 | python3 "$@"; cat >/dev/null; echo >>'{tmp_path}/killed'; kill -9 $$ ;;
-            *) exec python3 "$@" ;;
-        esac""",
+        f"""case $mapreduce_task_attempt_id in *_m_000001_0 | *_r_000001_0)
+            head -n 500 | python3 "$@"
+            cat >/dev/null
+            echo >>'{tmp_path}/killed'
+            kill -9 $$
+        esac
+        exec python3 "$@"
+        """,
     )
     options = ["--files", script, "--task-python-bin", "sh unlucky.sh", "--splits", 3, "-D", "mapreduce.job.reduces=2"]
     found = drive("knn", *tied, "--plan", "sort", "-r", "hadoop", *options)

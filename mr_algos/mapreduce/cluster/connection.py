@@ -85,7 +85,7 @@ class Cluster:
         """The same table, with local copies of its remote files."""
         if table.is_local:
             return table
-        sources = (replace(s, path=str(self.inputs.local_copy(s.path))) if is_uri(s.path) else s for s in table.sources)
+        sources = (self.inputs.here(s, self.session.scratch) if is_uri(s.path) else s for s in table.sources)
         return replace(table, sources=tuple(sources))
 
     def there(self, tables: Sequence[Table]) -> dict[str, list[Split]]:
@@ -104,7 +104,7 @@ class Cluster:
         return self.session.options.splits or min(size // _BYTES_PER_TASK + 1, _MOST_ASKED_SPLITS)
 
     def reducers(self, job: BlockJob[Any], jobconf: dict[str, str]) -> int:
-        if job.work.writes_rows and job.work.tables[-1].roles.keep == ():
+        if job.work.writes_rows and self.session.options.keep == "none":
             return 1  # lines with nothing but a result must stay in order
         size = sum(table.size for table in job.work.tables)
         usual = min(max(self.splits(job), size // _BYTES_PER_REDUCER), _MOST_REDUCERS)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from mrjob.hadoop import HadoopJobRunner
 from py4j.java_gateway import GatewayParameters, JavaGateway, find_jar_path
-from py4j.protocol import Py4JError
+from py4j.protocol import Py4JError, Py4JJavaError
 
 from mr_algos.errors import MachineError, UsageError
 from mr_algos.limits import MB
@@ -125,20 +125,21 @@ class HadoopRunner(ClusterRunner, HadoopJobRunner):  # type: ignore[misc]
     def _follow(running: Any, reduces: bool, advance: Callable[[int], object]) -> str:
         """Wait for a job. Returns why it failed, if it did."""
         shown, seen, attempt = 0, 0, ""
-        while not (status := running.getJobStatus()).isJobComplete():
+        while (state := (status := running.getJobStatus()).getState().toString()) != "SUCCEEDED":
             done = int(100 * (status.getMapProgress() + reduces * status.getReduceProgress()) / (1 + reduces))
             advance(max(done - shown, 0))
             shown = max(shown, done)
-            # Asked for now, since afterwards only a history server would know.
-            for event in running.getTaskCompletionEvents(seen):
-                seen += 1
-                if event.getTaskStatus().toString() in ("FAILED", "TIPFAILED"):
-                    attempt = "\n".join(running.getTaskDiagnostics(event.getTaskAttemptId()))
+            with suppress(Py4JJavaError):  # soon after a job ends, only a history server knows of its tasks
+                for event in running.getTaskCompletionEvents(seen):
+                    seen += 1
+                    if event.getTaskStatus().toString() in ("FAILED", "TIPFAILED"):
+                        attempt = "\n".join(running.getTaskDiagnostics(event.getTaskAttemptId()))
+            if state == "KILLED":
+                return "the application was killed"
+            if state == "FAILED":
+                return f"the job failed: {cause(attempt or status.getFailureInfo())}"
             time.sleep(2 * POLL_SECONDS)
-        state, said = status.getState().toString(), status.getFailureInfo().strip()
-        if state == "KILLED":
-            return f"the application was killed: {said.partition(chr(10))[0]}"
-        return "" if state == "SUCCEEDED" else f"the job failed: {cause(attempt or said)}"
+        return ""
 
     # The rest tells mrjob what to put in the arguments.
 

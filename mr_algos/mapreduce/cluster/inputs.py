@@ -1,12 +1,16 @@
-"""Open inputs that are on a cluster. Plain text is left there; the driver looks only at its two ends."""
+"""Open inputs that are on a cluster. Text is left there; the driver looks only at its two ends."""
 
+import bz2
+import gzip
 import os
 import posixpath
 import re
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 
 from py4j.protocol import Py4JJavaError
@@ -17,12 +21,14 @@ from mr_algos.mapreduce.cluster.files import Entry, Files
 from mr_algos.mapreduce.cluster.java import cause
 from mr_algos.records.files import folder_constants
 from mr_algos.records.sources import Opener
+from mr_algos.records.staging import unpack
 from mr_algos.records.table import Source
 
 # An input this small is fetched whole, and so is checked exactly as a local one.
 SMALL_BYTES = 32 * MB
 _END_BYTES = MB // 4
 _FEWEST_LINES = 100
+_CODECS = {".gz": "gzip", ".bz2": "bz2"}  # Hadoop unpacks these for a task
 _USERS_FAULT = re.compile(
     r"AccessControl|UnsupportedFileSystem|FileNotFound|UnknownHost|IllegalArgument|URISyntax|Illegal file pattern"
 )
@@ -33,8 +39,20 @@ def _path(uri: str) -> str:
 
 
 def _is_text(sample: bytes) -> bool:
-    """Compressed files, Parquet and other encodings are not."""
+    """Parquet and encodings other than UTF-8 are not."""
     return b"\0" not in sample and sample.decode(errors="replace").encode() == sample
+
+
+def _unpacked_start(packed: bytes, codec: str) -> tuple[bytes, float]:
+    """The text at the start of a compressed file, and how many bytes of text a byte of the file holds."""
+    stream, text = BytesIO(packed), bytearray()
+    with (
+        suppress(EOFError, OSError, zlib.error),
+        {"gzip": gzip.GzipFile(fileobj=stream), "bz2": bz2.BZ2File(stream)}[codec] as file,
+    ):
+        while len(text) < MAX_LINE_BYTES and (piece := file.read(1 << 14)):
+            text += piece
+    return bytes(text), len(text) / max(stream.tell(), 1)
 
 
 @contextmanager
@@ -94,31 +112,42 @@ class RemoteInputs:
             self.uris[path] = file.uri
         return opener.open_copy(name, path, constants)
 
-    def _ends(self, file: Entry) -> bytes | None:
-        """Whole lines from a file's start and end, unless that would be most of it."""
+    def _ends(self, file: Entry, codec: str | None) -> tuple[bytes, int] | None:
+        """Whole lines from a file's start and end, unless that would be most of it, and the size of its text.
+
+        A compressed file shows only its start, and that size is an estimate.
+        """
         length = _END_BYTES
         while 2 * length < file.size and length <= 4 * MAX_LINE_BYTES:
-            head = self.files.read(file.uri, 0, length).splitlines(keepends=True)[:-1]
+            start = self.files.read(file.uri, 0, length)
+            start, packing = _unpacked_start(start, codec) if codec else (start, 1)
+            head = start.splitlines(keepends=True)[:-1]
             if sum(line[:1] not in b"#%@\r\n" for line in head) >= _FEWEST_LINES:
-                tail = self.files.read(file.uri, file.size - length).splitlines(keepends=True)[1:]
-                return b"".join(head + tail)
+                tail = b"" if codec else self.files.read(file.uri, file.size - length)
+                return b"".join(head + tail.splitlines(keepends=True)[1:]), round(file.size * max(packing, 1))
             length *= 4
         return None
 
     def _in_place(self, file: Entry, name: str, constants: dict[str, str], opener: Opener) -> Source | None:
         """Open a file by its two ends. Returns None if it has to be staged."""
-        ends = None if opener.options.encoding or self._is_decoded(file) else self._ends(file)
-        if ends is None or not _is_text(ends):
+        codec = _CODECS.get(Path(name).suffix)
+        if opener.options.encoding or (self._is_decoded(file) and not codec):
+            return None
+        text, size = self._ends(file, codec) or (b"", 0)
+        if not (text and _is_text(text)):
             return None
         sample = opener.scratch / "ends"
-        sample.write_bytes(ends)
+        sample.write_bytes(text)
         trial = copy(opener)
         source = trial.open_copy(name, str(sample), constants)
         if source is None or source.path != str(sample):
-            if source:
-                os.remove(source.path)
             return None
         vars(opener).update(vars(trial))
-        return replace(
-            source, path=file.uri, size=file.size, estimated_rows=source.estimated_rows * file.size / len(ends)
-        )
+        return replace(source, path=file.uri, size=size, estimated_rows=source.estimated_rows * size / len(text))
+
+    def here(self, source: Source, scratch: Path) -> Source:
+        """A source that was left on the cluster, as a local file."""
+        path = str(self.local_copy(source.path))
+        if codec := _CODECS.get(Path(source.name).suffix):
+            path = unpack(source.name, path, codec, scratch)
+        return replace(source, path=path, size=os.path.getsize(path))

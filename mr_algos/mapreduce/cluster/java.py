@@ -18,13 +18,20 @@ Result = TypeVar("Result")
 POLL_SECONDS = 0.1
 _STOP_SECONDS = 20
 _LONGEST_CAUSE = 400
-_EXCEPTION = re.compile(r"^\s*(?:Caused by: |Error: |: )?(?:[\w$]+\.)*(\w*(?:Exception|Error)\b.*: .*\S)", re.MULTILINE)
+_EXCEPTION = re.compile(
+    r"^\s*(?:Caused by: |Error: |: )?(?:[\w$]+\.)*(\w+(?:Exception|Error))\b\S*: (.*\S)", re.MULTILINE
+)
 
 
 def cause(report: object) -> str:
-    """One line from a stack trace or a log: its last exception, or else its last line."""
+    """One line from a stack trace or a log: its innermost exception, or else YARN's reason or the last line."""
     text = str(report).strip()
-    return str([text.rpartition("\n")[2], *_EXCEPTION.findall(text)][-1][:_LONGEST_CAUSE])
+    found = ""
+    for kind, message in _EXCEPTION.findall(text):
+        if not found.endswith(f": {message}") or kind not in found.partition(":")[0]:  # else that one said more
+            found = f"{kind}: {message}"
+    reason = re.search(r"(?:^|\])(Container .*memory limit.*)", text, re.MULTILINE)
+    return (reason[1] if reason else found or text.rpartition("\n")[2])[:_LONGEST_CAUSE]
 
 
 def in_background(call: Callable[[], Result]) -> "Future[Result]":

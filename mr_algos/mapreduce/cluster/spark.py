@@ -34,7 +34,9 @@ if TYPE_CHECKING:
     from mr_algos.mapreduce.results import Results
     from mr_algos.mapreduce.session import Session
 
-# With a local master, nothing listens beyond this machine.
+# With a local master, Python does the work, and Java's optimising compiler would only take cores from it.
+_QUICK_JAVA = "-XX:TieredStopAtLevel=1"
+# Nor does anything listen beyond this machine.
 _ON_LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1", "spark.ui.enabled": "false"}
 
 
@@ -153,10 +155,13 @@ class SparkRunner(ClusterRunner, SparkMRJobRunner):  # type: ignore[misc]
 
         self._prepare(session)
         arguments = shlex.join(["--name", "mr_algos", *self._spark_submit_args(0), "pyspark-shell"])
+        variables = {"SPARK_HOME": home, "PYSPARK_SUBMIT_ARGS": arguments}
+        if self.is_local:
+            variables["SPARK_SUBMIT_OPTS"] = f"{_QUICK_JAVA} {os.environ.get('SPARK_SUBMIT_OPTS', '')}"
         with ExitStack() as stack:
             log, errors = self._log(session, stack)
             try:
-                with _variables(SPARK_HOME=home, PYSPARK_SUBMIT_ARGS=arguments):
+                with _variables(**variables):
                     gateway = launch_gateway(None, {"stdout": errors or 2, "stderr": errors, "start_new_session": True})
             except RuntimeError:
                 raise not_started("spark-submit", log) from None
