@@ -53,7 +53,12 @@ def run_cltree(inputs: Inputs, options: CltreeOptions | None = None) -> Summary:
         rules = find_rules(model.clustering, sample)
         summary, tally = label_rows(session, table, model)
         summary |= {"criterion": options.criterion, **_findings(model, rules, tally)}
-        session.finish(table, summary, _files(model, summary, options) if options.output else None)
+        files = _files(model, summary, options) if options.output else {}
+        if options.report:
+            from mr_algos.cltree.page import report_page
+
+            files["report.html"] = report_page(summary, table.name, model, sample)
+        session.finish(table, summary, files)
     return summary
 
 

@@ -30,7 +30,7 @@ def progress_bar(title: str, total: int | None, unit: str, quiet: bool) -> Itera
         from tqdm import tqdm
 
         with tqdm(
-            desc=title, total=total, unit=unit, unit_scale=True, leave=False, dynamic_ncols=True, bar_format="{desc}"
+            desc=title, total=total, unit=unit, unit_scale=True, leave=False, dynamic_ncols=True, bar_format=" "
         ) as bar:
             bar.start_t = start
             while not finished.is_set():

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 Summary = Mapping[str, Any]
@@ -10,15 +11,41 @@ _MOST_ROWS = 60
 _MOST_MATRIX_CLASSES = 16
 _MOST_FEATURES = 8
 _WIDEST_CELL = 40
+# Seconds in the years 1 to 9999, beyond which there is no ISO date to show.
+FIRST_DATE, LAST_DATE = -62_135_596_800, 253_402_300_799
+
+
+def one_line(text: str) -> str:
+    """Users' text with its line ends and other control characters spelt out. Spaces and joiners stay."""
+    return "".join(
+        mark
+        if mark.isprintable() or mark in "\u200c\u200d" or unicodedata.category(mark) == "Zs"
+        else ascii(mark)[1:-1]
+        for mark in text
+    )
 
 
 def printable(text: str) -> str:
-    """Users' text with its control characters spelt out, so that it cannot drive the terminal."""
-    return "".join(mark if mark.isprintable() or mark in "\n\u200d" else ascii(mark)[1:-1] for mark in text)
+    """Lines that cannot drive the terminal, whatever users' text is in them."""
+    return "\n".join(map(one_line, text.split("\n")))
 
 
-def _width(text: str) -> int:
-    return sum(0 if unicodedata.combining(m) else 1 + (unicodedata.east_asian_width(m) in "WF") for m in text)
+def width(text: str) -> int:
+    """How many of a terminal's columns the text takes."""
+    spacing = (mark for mark in text if unicodedata.category(mark) not in ("Mn", "Me", "Cf"))
+    return sum(1 + (unicodedata.east_asian_width(mark) in "WF") for mark in spacing)
+
+
+def shortened(text: str, room: int) -> str:
+    """Text of at most this width. It loses its middle, since like names often differ at the end."""
+    if width(text[: 4 * room]) <= room and len(text) <= 4 * room:
+        return text
+    start, end = text[: room - 3 - room // 3], text[-(room // 3) :]
+    while width(end) > room // 3:
+        end = end[1:]
+    while width(start) + 3 + width(end) > room:
+        start = start[:-1]
+    return f"{start}...{end}"
 
 
 def cell(value: object) -> str:
@@ -27,18 +54,28 @@ def cell(value: object) -> str:
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.2%}"
+def percent(share: float | None, places: int = 2) -> str:
+    """Rounding never makes a share look like all or none."""
+    if share is None:
+        return "-"
+    least = 10.0 ** -(places + 2)
+    return f"<{least:.{places}%}" if 0 < share <= least / 2 else f"{min(share, 1 - least * (share < 1)):.{places}%}"
+
+
+def date_text(seconds: float) -> str:
+    """Seconds since 1970, to the minute."""
+    if not FIRST_DATE <= seconds <= LAST_DATE:
+        return cell(seconds)
+    return (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat(" ", "minutes").removesuffix(" 00:00")
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Columns under a header: the first set left, and the others right."""
-    cells = [[printable(cell(value)).replace("\n", " ") for value in row] for row in [header, *rows[:_MOST_ROWS]]]
-    cells = [[text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "..." for text in row] for row in cells]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    cells = [[shortened(one_line(cell(value)), _WIDEST_CELL) for value in row] for row in [header, *rows[:_MOST_ROWS]]]
+    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
     lines = []
     for row in cells:
-        gaps = [" " * (width - _width(text)) for text, width in zip(row, widths, strict=True)]
+        gaps = [" " * (room - width(text)) for text, room in zip(row, widths, strict=True)]
         lines.append("  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]).rstrip())
     more = [f"... and {len(rows) - _MOST_ROWS:,} more"] * (len(rows) > _MOST_ROWS)
     return "\n".join(lines + more)
