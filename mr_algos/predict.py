@@ -22,7 +22,7 @@ def run_predict(inputs: Inputs, model: StrPath, options: Options | None = None) 
             session.result.check_input(model)
         loaded = load_model(session.fetch(model))
         columns, roles = loaded.schema.match(session.open(as_paths(inputs)))
-        session.say(f"Input {columns.describe(roles)}")
+        session.say(f"Input {columns.describe(roles, amount='weight')}")
         table = columns.table(replace(roles, keep=columns.kept(roles.id)), Rules(missing_allowed=loaded.takes_gaps))
         summary, _ = label_rows(session, table, loaded)
         files = {}

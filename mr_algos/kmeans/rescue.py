@@ -5,9 +5,10 @@ import numpy as np
 from mr_algos.arrays import Floats
 from mr_algos.kmeans.census import Move
 from mr_algos.kmeans.points import Points, Space
-from mr_algos.kmeans.seeding import Fit, add_centres, swapped
+from mr_algos.kmeans.seeding import Fit, add_centres, polished, swapped
 
 _TRIES = 16
+_ROUNDS = 3
 _WORTH_A_PASS = 2e-3  # as a share of the inertia
 
 
@@ -34,4 +35,4 @@ def rescued(space: Space, sample: Points, move: Move, random_seed: int) -> Float
         if not found.inertia < (1 - _WORTH_A_PASS) * best.inertia:
             break
         best = found
-    return None if best is start else best.centres
+    return None if best is start else polished(space, points, best, _ROUNDS, random_seed)

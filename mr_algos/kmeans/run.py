@@ -37,7 +37,7 @@ def _open(session: Session, inputs: Sequence[StrPath], options: KMeansOptions) -
     else:
         weight = columns.one("--weight", options.weight)
         roles = replace(columns.roles(special=[weight]), amount=weight)
-    session.say(f"Input {columns.describe(roles)}")
+    session.say(f"Input {columns.describe(roles, amount='weight')}")
     rules = Rules(missing_allowed=model.takes_gaps if model else options.impute == "mean", weighted=bool(roles.amount))
     schema = Schema.of(columns, roles)
     given = read_given(file, model, schema, options, session.scratch) if file else None

@@ -104,15 +104,21 @@ def sample_seeds(space: Space, sample: Points, k: int, *, greedy: bool, restarts
         return Fit(space.inertia(sample, centres), centres)
 
     best = min(parallel_map(restart, range(restarts)), key=lambda fit: fit.inertia)
-    best, count = fitted(space, sample, best.centres), math.isqrt(k)
+    return polished(space, sample, fitted(space, sample, best.centres), swaps * greedy, seed)
+
+
+def polished(space: Space, points: Points, best: Fit, rounds: int, seed: int) -> Floats:
+    """Improve centres by rounds of two swaps. A swap moves fewer centres after each round that fails."""
+    k = len(best.centres)
+    count = math.isqrt(k)
 
     def swap(number: int) -> Fit:
         random = np.random.default_rng([seed, k, 1, number])
-        return swapped(space, sample, best, add_centres(space, sample, best.centres, count, random, _tries(k)))
+        return swapped(space, points, best, add_centres(space, points, best.centres, count, random, _tries(k)))
 
-    for first in range(0, 2 * swaps if greedy and k > 1 else 0, 2):
+    for first in range(0, 2 * rounds if k > 1 else 0, 2):
         found = min(parallel_map(swap, [first, first + 1]), key=lambda fit: fit.inertia)
         if not found.inertia < (1 - _WORTH_A_SWAP) * best.inertia:
             count = max(count // 2, 1)
         best = min(best, found, key=lambda fit: fit.inertia)
-    return fitted(space, sample, best.centres, _FINE).centres
+    return fitted(space, points, best.centres, _FINE).centres

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from mr_algos.kmeans.mr_seeds import Start
 from mr_algos.kmeans.options import KMeansOptions
 from mr_algos.kmeans.rescue import rescued
 from mr_algos.mapreduce.session import Session
+from mr_algos.parallel import parallel_map
 from mr_algos.records.table import Table
 
 
@@ -54,14 +56,20 @@ class Passes:
         while done < options.most_iterations and (tracks := [t for t in self.tracks if not (t.converged or t.cycles)]):
             steps = min(options.chain or 1, options.most_iterations - done)
             done += steps
-            rivals = []
+            first_moves = {}
             for moves in self._run([self._request(track) for track in tracks], steps, "moving the centres"):
                 for track, move in zip(tracks, moves, strict=True):
-                    if self._rescues and not track.iterations and done < options.most_iterations:
-                        rivals.append(rescued(self.start.space, self.start.sample, move, options.random_seed))
+                    first_moves |= {} if track.iterations else {id(track): move}
                     self._advance(track, move)
             best = {len(t.centres): t for t in sorted(self.tracks, key=lambda track: -track.expected_inertia)}
-            self.tracks = [best[k] for k in sorted(best)] + [self._track(c) for c in rivals if c is not None]
+            self.tracks = [best[k] for k in sorted(best)]
+            if self._rescues and done < options.most_iterations:
+                self._add_rivals([first_moves[id(track)] for track in self.tracks if id(track) in first_moves])
+
+    def _add_rivals(self, moves: Sequence[Move]) -> None:
+        """Where a track's first pass points to better centres, the next pass tries those beside it."""
+        rescue = partial(rescued, self.start.space, self.start.sample, random_seed=self.options.random_seed)
+        self.tracks += [self._track(centres) for centres in parallel_map(rescue, moves) if centres is not None]
 
     def measure(self) -> list[float]:
         """Take one more pass, for the inertia of each track's last centres."""

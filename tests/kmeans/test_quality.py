@@ -124,8 +124,9 @@ def test_boundary_passes_never_raise_the_inertia_and_reach_lloyds(drive, write, 
 @pytest.mark.parametrize("algorithm", ["boundary", "lloyd"])
 def test_a_distant_group_that_the_sample_lacks_gets_its_own_cluster(drive, write, small_holdings, algorithm):
     rows = np.vstack([blobs(60_000, 3, 8, seed=6), blobs(5, 3, 1, seed=7) + 200])
-    sizes_found = drive("kmeans", write("rows", rows), "-k", 6, "--algorithm", algorithm).summary["sizes"]
-    assert sizes_found["c6"] == 5
+    summary = drive("kmeans", write("rows", rows), "-k", 6, "--algorithm", algorithm).summary
+    assert summary["sizes"]["c6"] == 5
+    assert summary["passes"] <= summary["iterations"] + 5  # rivals that lose must not breed more
 
 
 @pytest.mark.parametrize("options", [("-k", 6), ("-k", "3-5", "--scale", "zscore"), ("-k", 4, "--weight", 5)])
