@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from mr_algos.mapreduce.cluster import inputs
+from mr_algos.mapreduce.cluster.files import Files
 
 pytestmark = pytest.mark.hadoop
 
@@ -110,9 +111,8 @@ def test_a_signal_ends_the_application_and_leaves_nothing(remote, runner, stop):
 def messy(write, tmp_path):
     """A table in parts, each with a byte order mark, a title, a header, CRLF, quotes and an unusable row."""
     random = np.random.default_rng(3)
-    for number, (name, count) in enumerate(
-        {"city=北京/a, [1].csv": 30_000, "city=上海/a, [1].csv": 50, "{z}'s.gz": 50}.items()
-    ):
+    parts = {"city=北京/a, [1].csv": 8000, "city=上海/a, [1].csv": 50, "city=Oslo/{z}'s.gz": 16_000}
+    for number, (name, count) in enumerate(parts.items()):
         cells = random.normal(size=(count, 2)).round(5).tolist()
         rows = [
             f'"Zoë ""{number}"", {row}";{x};{y};{"ab"[x > y]}'.replace(".", ",") for row, (x, y) in enumerate(cells)
@@ -120,8 +120,7 @@ def messy(write, tmp_path):
         text = "\r\n".join(
             ["\ufeffSurvey of June", "id;x;y;label", *rows[:-9], "", f"bad {number};1;n/k;a", *rows[-9:]]
         )
-        folder = "" if "=" in name else "city=Oslo/"
-        write(f"messy table/{folder}{name}", gzip.compress(text.encode()) if name.endswith("gz") else text)
+        write(f"messy table/{name}", gzip.compress(text.encode()) if name.endswith("gz") else text)
     write("messy table/_SUCCESS", "not a row")
     return tmp_path / "messy table"
 
@@ -132,12 +131,17 @@ def messy(write, tmp_path):
     ids=["hadoop", "spark"],
 )
 def test_a_messy_table_goes_from_hdfs_to_hdfs(drive, messy, remote, tmp_path, monkeypatch, runner):
-    monkeypatch.setattr(inputs, "SMALL_BYTES", 0)  # the large part is read in place, with only its ends seen first
+    # The two larger parts are opened by their ends, as really large ones are.
+    monkeypatch.setattr(inputs, "SMALL_BYTES", 0)
+    monkeypatch.setattr(inputs, "END_BYTES", 1 << 16)
+    uploads, put = [], Files.put
+    monkeypatch.setattr(Files, "put", lambda files, file, uri: uploads.append(uri) or put(files, file, uri))
     hdfs("-put", messy.as_uri().replace("%5B", "%5C%5B"), remote)
     options = ["--skip-bad-rows", "--keep", "id,city", "--plan", "sort", "--splits", "3"]
     expected = drive("knn", messy, "--train", messy, *options)
     result = f"{remote} result, é"
     drive("knn", remote, "--train", remote, *options, "-r", *runner, "-o", result, folder=False)
+    assert not [uri for uri in uploads if uri.endswith("/rows") or "/rows/" in uri]
     assert sorted(hdfs("-cat", f"{result}/rows/*").splitlines()) == sorted(expected.lines)
     assert json.loads(hdfs("-cat", f"{result}/summary.json")) | {"jobs": 0} == expected.summary | {"jobs": 0}
     skipped = (expected.folder / "skipped/part-00000").read_text(encoding="utf-8").replace(str(messy), remote)

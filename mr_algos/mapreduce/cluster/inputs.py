@@ -26,7 +26,7 @@ from mr_algos.records.table import Source
 
 # An input this small is fetched whole, and so is checked exactly as a local one.
 SMALL_BYTES = 32 * MB
-_END_BYTES = MB // 4
+END_BYTES = MB // 4
 _FEWEST_LINES = 100
 _CODECS = {".gz": "gzip", ".bz2": "bz2"}  # Hadoop unpacks these for a task
 _USERS_FAULT = re.compile(
@@ -117,7 +117,7 @@ class RemoteInputs:
 
         A compressed file shows only its start, and that size is an estimate.
         """
-        length = _END_BYTES
+        length = END_BYTES
         while 2 * length < file.size and length <= 4 * MAX_LINE_BYTES:
             start = self.files.read(file.uri, 0, length)
             start, packing = _unpacked_start(start, codec) if codec else (start, 1)

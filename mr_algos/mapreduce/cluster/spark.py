@@ -5,7 +5,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from importlib.util import find_spec
@@ -59,7 +59,7 @@ class Application(Cluster):
         super().__init__(files, session, temporary, runner._keeps_temporary_files())
         self.runner = runner
         self._tag = f"mr_algos-{uuid4().hex}"
-        self._starting = False
+        self._started: Future[Any] | None = None
 
     def _configuration(self) -> Any:
         from pyspark import SparkConf
@@ -96,10 +96,10 @@ class Application(Cluster):
     def context(self) -> Any:
         from pyspark import SparkContext
 
-        settings, self._starting = self._configuration(), True
+        settings = self._configuration()
         # Off the main thread, it leaves our signal handlers alone.
-        context = in_background(lambda: SparkContext(conf=settings, gateway=self.files.java.gateway)).result()
-        self._starting = False
+        self._started = in_background(lambda: SparkContext(conf=settings, gateway=self.files.java.gateway))
+        context = self._started.result()
         context.pythonExec = self.runner._spark_cmdenv(0)["PYSPARK_PYTHON"]
         if not self.runner.is_local:
             self.session.say(f"Spark: {context.applicationId}")
@@ -108,11 +108,13 @@ class Application(Cluster):
     def close(self) -> None:
         from pyspark import SparkContext
 
-        if "context" in vars(self):
-            self.context.stop()
-        elif self._starting and self.runner._spark_master() == "yarn":
-            self._kill_waiting_application()
-        SparkContext._gateway = SparkContext._jvm = SparkContext._active_spark_context = None
+        try:
+            if self._started and self._started.done() and not self._started.exception():
+                self._started.result().stop()
+            elif self._started and self.runner._spark_master() == "yarn":
+                self._kill_waiting_application()
+        finally:
+            SparkContext._gateway = SparkContext._jvm = SparkContext._active_spark_context = None
 
     def _kill_waiting_application(self) -> None:
         """There is no context to stop while YARN has yet to find room for it."""
