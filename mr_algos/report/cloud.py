@@ -12,13 +12,12 @@ from mr_algos.arrays import Array, Floats, Ints
 from mr_algos.report.chart import FEW_PINS, MOST_PINS, Chart, Pin
 from mr_algos.report.colours import INK
 from mr_algos.report.markup import Content, Html
-from mr_algos.report.page import number
 from mr_algos.report.rulers import Ruler, category_ruler, date_ruler, number_ruler
-from mr_algos.report.terminal import counted, date_text, percent
+from mr_algos.report.terminal import counted, date_text, number, percent
 from mr_algos.scaling import Scaling
 
 MOST_DOTS = 5000
-_GRID = 240
+_GRID = 360
 _BINS = 8
 _FEW_VALUES = 12
 _NEAR_DOTS = 9

@@ -21,13 +21,12 @@ from mr_algos.report.page import (
     chip,
     file_named,
     left_out,
-    number,
     page,
     section,
     tally,
     work_facts,
 )
-from mr_algos.report.terminal import Summary, counted, percent, shortened
+from mr_algos.report.terminal import Summary, counted, number, percent, shortened
 
 _MOST_CUTS = 80
 _OPEN_CUTS = 14
@@ -97,7 +96,7 @@ def _regions(summary: Summary, cloud: Cloud, leaves: Leaves) -> Html:
 
 
 def _paint(cloud: Cloud, leaves: Leaves, chosen: Sequence[int], axes: Axes, xs: Floats, ys: Floats) -> None:
-    xs, ys = (np.linspace(values[0], values[-1], 3 * len(values)) for values in (xs, ys))
+    xs, ys = (np.linspace(values[0], values[-1], 2 * len(values)) for values in (xs, ys))
     across = leaves.cover(chosen[0], xs)
     up = leaves.cover(chosen[1], ys) if len(chosen) > 1 else np.ones((len(across), len(ys)), np.bool_)
     for cluster in np.unique(leaves.clusters)[:MOST_ROWS]:

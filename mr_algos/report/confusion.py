@@ -12,7 +12,7 @@ _MOST_IN_LARGE_TYPE = 14
 _MOST_MISTAKES = 8
 
 
-def confusion_sections(summary: Summary, trained: Sequence[str]) -> list[Html]:
+def classes_section(summary: Summary, trained: Sequence[str]) -> Html:
     """`trained` are the training set's classes, whose order gives their colours."""
     names, scores = list(summary["classes"]), list(summary["classes"].values())
     places, sizes = {name: place for place, name in enumerate(trained)}, [found["rows"] for found in scores]
@@ -21,19 +21,15 @@ def confusion_sections(summary: Summary, trained: Sequence[str]) -> list[Html]:
         tint, recall = colour(places[names[n]]) if names[n] in places else NOISE, scores[n]["recall"]
         shares = percent(scores[n]["precision"], 1), percent(recall, 1), bar((recall or 0, tint))
         rows.append(cells(chip(names[n], tint), f"{sizes[n]:,}", *shares))
-    return [
-        _matrix(summary, [names[n] for n in largest(sizes, _MOST_IN_MATRIX)]),
-        section(
-            "Each class",
-            "Precision is how often an answer of this class is right. Recall is how much of the class is found.",
-            table(["Class", "Rows", "Precision", "Recall", ""], rows, "sizes"),
-            left_out(len(names), len(rows)),
-        ),
-    ]
+    explanation = "Precision is how often an answer of this class is right. Recall is how much of the class is found."
+    found = table(["Class", "Rows", "Precision", "Recall", ""], rows, "sizes")
+    return section("Each class", explanation, found, left_out(len(names), len(rows)))
 
 
-def _matrix(summary: Summary, names: Sequence[str]) -> Html:
+def confusion_section(summary: Summary) -> Html:
     confusion, classes = summary["confusion"], summary["classes"]
+    every = list(classes)
+    names = [every[n] for n in largest([found["rows"] for found in classes.values()], _MOST_IN_MATRIX)]
 
     def cell(label: str, given: str) -> Html:
         if not (count := confusion[label].get(given)):

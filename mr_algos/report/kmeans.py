@@ -8,28 +8,27 @@ from matplotlib.axes import Axes
 from mr_algos.arrays import Floats, Ints
 from mr_algos.distances import Metric
 from mr_algos.nearest import nearest_centres
-from mr_algos.report.chart import Pin, curves, side_by_side
+from mr_algos.report.chart import FEW_PINS, Pin, curves, legend, side_by_side
 from mr_algos.report.cloud import MOST_DOTS, Cloud, Column, columns_of, flattened, grid_rows, paint_areas
 from mr_algos.report.colours import BLUE, ORANGE, colour, wash
 from mr_algos.report.markup import Content, Html, tag
 from mr_algos.report.page import (
     Headline,
     agreement,
+    bar,
     cells,
     chip,
     file_named,
     largest,
     left_out,
     named,
-    number,
     page,
     section,
-    sizes_table,
     table,
     tally,
     work_facts,
 )
-from mr_algos.report.terminal import Summary, counted, percent
+from mr_algos.report.terminal import Summary, counted, number, percent
 from mr_algos.scaling import Scaling
 
 _MOST_COLUMNS = 12
@@ -47,9 +46,8 @@ def kmeans_page(
     cloud = Cloud(columns, scaling.to_units(rows[:MOST_DOTS]), owners[:MOST_DOTS], tints)
     sections = [
         _clusters(summary, cloud, scaling, metric, centres, rows[:MOST_DOTS]),
-        _profiles(summary, columns, tints, scaling.to_units(rows), weights),
-        section("Sizes", "", sizes_table("Cluster", summary["sizes"])),
         _sweep(summary),
+        _profiles(summary, columns, tints, scaling.to_units(rows), weights),
         _convergence(summary),
     ]
     ending = "converged" if summary["converged"] else "stopped before converging"
@@ -98,8 +96,9 @@ def _clusters(summary: Summary, cloud: Cloud, scaling: Scaling, metric: Metric, 
         telling = cloud.chart(chosen, marks, "Two columns that tell the clusters apart well.")
         charts = [telling, flat.chart([0, 1], pins(project(centres)), caption)]
     drawn = "a row" if len(rows) == summary["rows"] else f"one of {counted(len(rows), 'distinct row')} in a sample"
+    key = legend(names, cloud.tints) if len(names) <= FEW_PINS else None
     unit = " Rows are scaled to length 1, as cosine distance sees them." * (metric.name == "cosine")
-    return section("The clusters", f"Each dot is {drawn}. Diamonds are the centres.{unit}", side_by_side(charts))
+    return section("The clusters", f"Each dot is {drawn}. Diamonds are the centres.{unit}", key, side_by_side(charts))
 
 
 def _profiles(summary: Summary, columns: Sequence[Column], tints: Sequence[str], rows: Floats, weights: Floats) -> Html:
@@ -112,7 +111,14 @@ def _profiles(summary: Summary, columns: Sequence[Column], tints: Sequence[str],
     shown = largest(np.average(np.minimum(np.abs(gaps), 1e6) ** 2, 0, sizes).tolist(), _MOST_COLUMNS)
     lines = [
         [
-            cells([chip(names[n], tints[n]), tag("small", _traits(columns, gaps[n]))]),
+            cells(
+                [chip(names[n], tints[n]), tag("small", _traits(columns, gaps[n]))],
+                [
+                    f"{sizes[n]:,} ",
+                    tag("em", percent(sizes[n] / sum(sizes), 0)),
+                    bar((sizes[n] / max(sizes), tints[n])),
+                ],
+            ),
             [
                 tag("td", columns[c].text(centres[n, c]), style=wash(ORANGE if gap > 0 else BLUE, abs(gap) / 2.5))
                 for c, gap in zip(shown, gaps[n, shown], strict=True)
@@ -126,7 +132,7 @@ def _profiles(summary: Summary, columns: Sequence[Column], tints: Sequence[str],
         " the mean of all rows.",
         f" These are the {len(shown)} columns of {len(columns):,} that differ most." * (len(shown) < len(columns)),
     ]
-    profiles = table(["Cluster", *(named(columns[c].name) for c in shown)], lines, "profiles")
+    profiles = table(["Cluster", "Rows", *(named(columns[c].name, 40) for c in shown)], lines, "profiles")
     return section("What sets each cluster apart", explanation, profiles, left_out(len(names), len(lines)))
 
 
@@ -134,10 +140,10 @@ def _traits(columns: Sequence[Column], gaps: Floats) -> Content:
     """Such as "high spend, low age"."""
     words = {"date": ("early", "late"), "share": ("seldom", "often")}
     marked = [c for c in np.argsort(-np.abs(gaps), kind="stable")[:_MOST_TRAITS] if abs(gaps[c]) >= _TRAIT]
-    return [
-        [", " * (place > 0), words.get(columns[c].kind, ("low", "high"))[int(gaps[c] > 0)], " ", named(columns[c].name)]
-        for place, c in enumerate(marked)
-    ] or "near the mean"
+    traits = [
+        [words.get(columns[c].kind, ("low", "high"))[int(gaps[c] > 0)], " ", named(columns[c].name, 24)] for c in marked
+    ]
+    return [[", " * (place > 0), trait] for place, trait in enumerate(traits)] or "near the mean"
 
 
 def _sweep(summary: Summary) -> Html | None:
@@ -160,6 +166,9 @@ def _convergence(summary: Summary) -> Html | None:
     inertias = summary["inertia_by_iteration"]
     if len(set(inertias)) < 2:
         settled = "The seeds were already the means of their clusters, so the centres did not need to move."
+        settled += " Seeds are refined on a sample first; --init range starts from rough ones." * (
+            "moved" not in summary
+        )
         return section("Convergence", settled) if summary["converged"] else None
     explanation = (
         f"Inertia measures how far rows lie from their centres. It was {number(inertias[0], 5)} at the seeds, "

@@ -12,10 +12,10 @@ from mr_algos.arrays import Array, Floats
 from mr_algos.report.chart import curves, legend, side_by_side
 from mr_algos.report.cloud import Cloud, columns_of, flattened, grid_rows, middle_pins, paint_areas
 from mr_algos.report.colours import colour
-from mr_algos.report.confusion import confusion_sections
+from mr_algos.report.confusion import classes_section, confusion_section
 from mr_algos.report.markup import Content, Html
-from mr_algos.report.page import Headline, file_named, largest, number, page, section, sizes_table, tally, work_facts
-from mr_algos.report.terminal import Summary, counted, percent
+from mr_algos.report.page import Headline, file_named, largest, page, section, sizes_table, tally, work_facts
+from mr_algos.report.terminal import Summary, counted, number, percent
 from mr_algos.scaling import Scaling
 
 _BANDS = 7
@@ -56,7 +56,7 @@ def knn_page(summary: Summary, queries: str, training: Training, result: str, se
     elif "confusion" in summary:
         title = [f"{summary['correct']:,} of {counted(summary['scored'], 'row')} in ", file_named(queries)]
         title.append(" classified correctly")
-        sections.insert(0, confusion_sections(summary, list(training.class_sizes)))
+        sections = [confusion_section(summary), sections, classes_section(summary, list(training.class_sizes))]
     else:
         title = [f"{rows} of ", file_named(queries), " classified"]
         advice = "The queries have no labels to score. To see how accurate kNN is here, run it with --leave-one-out."

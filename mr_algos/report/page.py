@@ -1,6 +1,5 @@
 """The frame of report.html, and the parts that every report is made of."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import NamedTuple
@@ -65,19 +64,9 @@ def agreement(summary: Summary) -> list[Headline]:
     return [Headline(f"{summary['adjusted_rand_index']:.3f}", "agreement with the labels", remark)]
 
 
-def number(value: float | None, digits: int = 4) -> str:
-    """A number to a few significant digits, with an exponent only where it is very large or small."""
-    if value is None:
-        return "-"
-    if not 1e-4 <= abs(value) < 1e12:
-        return f"{value + 0.0:.{digits}g}"
-    text = f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
-
-
-def named(name: str) -> Html:
+def named(name: str, room: int = _LONGEST_NAME) -> Html:
     """A user's name for something, kept from turning round the text beside it. A long one is whole in its tooltip."""
-    short = shortened(name, _LONGEST_NAME)
+    short = shortened(name, room)
     return tag("bdi", short, title="" if short == name else shortened(name, 5 * _LONGEST_NAME))
 
 

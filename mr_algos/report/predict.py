@@ -1,8 +1,8 @@
 """predict's report."""
 
 from mr_algos.report.colours import cluster_colours
-from mr_algos.report.page import Headline, agreement, file_named, number, page, section, sizes_table, tally, work_facts
-from mr_algos.report.terminal import Summary, counted, percent
+from mr_algos.report.page import Headline, agreement, file_named, page, section, sizes_table, tally, work_facts
+from mr_algos.report.terminal import Summary, counted, number, percent
 
 
 def predict_page(summary: Summary, source: str, model: str) -> str:

@@ -1,5 +1,7 @@
 """Summaries for people, as tidy tables."""
 
+import math
+import shutil
 import unicodedata
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -11,6 +13,7 @@ _MOST_ROWS = 60
 _MOST_MATRIX_CLASSES = 16
 _MOST_FEATURES = 8
 _WIDEST_CELL = 40
+_NARROWEST_HEADER = 14
 # Seconds in the years 1 to 9999, beyond which there is no ISO date to show.
 FIRST_DATE, LAST_DATE = -62_135_596_800, 253_402_300_799
 
@@ -48,9 +51,19 @@ def shortened(text: str, room: int) -> str:
     return f"{start}...{end}"
 
 
+def number(value: float | None, digits: int = 4) -> str:
+    """A number to a few significant digits, with an exponent only where it is very large or small."""
+    if value is None:
+        return "-"
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value + 0.0:.{digits}g}"
+    text = f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
 def cell(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.6g}"
+        return number(value, 6)
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
 
 
@@ -70,15 +83,26 @@ def date_text(seconds: float) -> str:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Columns under a header: the first set left, and the others right."""
-    cells = [[shortened(one_line(cell(value)), _WIDEST_CELL) for value in row] for row in [header, *rows[:_MOST_ROWS]]]
-    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for row in cells:
-        gaps = [" " * (room - width(text)) for text, room in zip(row, widths, strict=True)]
-        lines.append("  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]).rstrip())
-    more = [f"... and {len(rows) - _MOST_ROWS:,} more"] * (len(rows) > _MOST_ROWS)
-    return "\n".join(lines + more)
+    """Columns under a header: the first set left, and the others right.
+
+    To fit the terminal, long headers are shortened, and then the last columns go on below.
+    """
+    room = shutil.get_terminal_size((100, 0)).columns
+    longest = min(max(room // 3, _NARROWEST_HEADER), _WIDEST_CELL)
+    lines = [[shortened(one_line(cell(value)), longest) for value in row] for row in [header, *rows[:_MOST_ROWS]]]
+    names, *columns = zip(*lines, strict=True)
+    if sum(max(map(width, column)) + 2 for column in [names, *columns]) - 2 > room:
+        columns = [
+            (shortened(one_line(head), _NARROWEST_HEADER), *c[1:]) for head, c in zip(header[1:], columns, strict=True)
+        ]
+    starts = [name + " " * (max(map(width, names)) - width(name)) for name in names]
+    blocks = [starts]
+    for column in columns:
+        wide = max(map(width, column)) + 2
+        blocks += [starts] * (blocks[-1] is not starts and width(blocks[-1][0]) + wide > room)
+        blocks[-1] = [line + " " * (wide - width(text)) + text for line, text in zip(blocks[-1], column, strict=True)]
+    more = f"\n... and {len(rows) - _MOST_ROWS:,} more" * (len(rows) > _MOST_ROWS)
+    return "\n\n".join(map("\n".join, blocks)) + more
 
 
 def counted(number: int, noun: str) -> str:
