@@ -9,3 +9,6 @@ MAX_CLASSES = 100_000
 MAX_CATEGORIES = 1_000
 # Sums of the squared differences of such numbers stay far inside a float64.
 MAX_MAGNITUDE = 1e100
+
+# What a task may hold besides its --memory: the libraries, the kernels and the blocks being read.
+OVERHEAD_MB = 400

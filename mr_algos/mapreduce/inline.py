@@ -16,6 +16,7 @@ from mr_algos.mapreduce.splits import plan_splits
 from mr_algos.parallel import cores
 from mr_algos.records.block import Block
 from mr_algos.records.table import Split
+from mr_algos.report.progress import told_of
 
 if TYPE_CHECKING:
     from mr_algos.mapreduce.results import Results
@@ -39,10 +40,12 @@ class InlineRunner(InlineMRJobRunner):  # type: ignore[misc]
             self._run_mappers(results, session, sorter if reducers else None)
             for step in reducers:
                 results.check()
-                lines, sorter = sorter.sorted(), Sorter(work.memory // 8, session.scratch)
-                output = copy(self.job).reduce_task(step, session.trace.lines(step, "shuffle", lines, shelf))
-                output = session.trace.lines(step, "reduce", output, shelf)
-                self._deliver(output, results, 0, None if step == reducers[-1] else sorter)
+                with session.progress(sorter.count, " values", f", reducer {step + 1}") as advance:
+                    lines = told_of(sorter.sorted(), sorter.count, advance)
+                    sorter = Sorter(work.memory // 8, session.scratch)
+                    output = copy(self.job).reduce_task(step, session.trace.lines(step, "shuffle", lines, shelf))
+                    output = session.trace.lines(step, "reduce", output, shelf)
+                    self._deliver(output, results, 0, None if step == reducers[-1] else sorter)
 
     @staticmethod
     def _deliver(output: Iterator[bytes], results: "Results", task: int, sorter: Sorter | None) -> None:
@@ -68,7 +71,7 @@ class InlineRunner(InlineMRJobRunner):  # type: ignore[misc]
         def run(advance: Callable[[int], object], task: int) -> None:
             nonlocal last_wanted
             output = copy(self.job).map_task(tasks[task], partial(read, task, advance))
-            output = session.trace.lines(0, "map", output, self.job.parcels) if task == 0 else output
+            output = session.trace.lines(0, "map", output, self.job.parcels, task)
             self._deliver(output, results, task, sorter)
             if results.of(Failure):
                 last_wanted = min(last_wanted, task)

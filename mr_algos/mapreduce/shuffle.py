@@ -65,7 +65,7 @@ class Sorter:
     def __init__(self, budget: int, folder: Path) -> None:
         self._budget, self._folder = budget, folder
         self._lines: list[bytes] = []
-        self._size = 0
+        self._size = self.count = 0
         self._runs: list[IO[bytes]] = []
         self._lock = Lock()
 
@@ -73,6 +73,7 @@ class Sorter:
         lines = text[:-1].split(b"\n")
         with self._lock:
             self._lines += lines
+            self.count += len(lines)
             self._size += len(text) + _BYTES_PER_LINE * len(lines)
             if self._size > self._budget:
                 spilled = self._sorted(self._runs if len(self._runs) >= _MOST_RUNS else [])

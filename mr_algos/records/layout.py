@@ -11,6 +11,7 @@ from itertools import chain, islice, pairwise
 from mr_algos.errors import DataError
 from mr_algos.limits import MAX_COLUMNS
 from mr_algos.options import Options
+from mr_algos.records.dates import day_comes_first
 from mr_algos.records.dialect import DELIMITER_NAMES, ORIGINAL, SPACES, Dialect, commonest_width, find_dialect
 from mr_algos.records.numbers import Kind, cell_kind, column_kind, decimal_mark, points_may_group
 
@@ -70,6 +71,7 @@ class Layout:
     totals: str | None = None  # a last line that sums the others
     sparse: bool = False  # a column that the file lacks is 0
     lead: int = 0  # in the original's format, how many columns stand before the features
+    day_first: bool | None = None  # in dates such as 01/02/2024
     multiline: bool = False  # staging has joined rows that had line ends inside quotes
 
     @cached_property
@@ -165,7 +167,8 @@ def _find_header(file: str, rows: list[list[str]], forced: bool | None) -> tuple
     if wide and forced is not False:
         header = max(wide, key=lambda i: (abs(len(rows[i]) - width) <= 1, filled[i], i if width == 1 else -i))
         return header, header + 1
-    titles = next((i for i in range(first) if i not in words or len(rows[i]) == width), first)
+    padded = [i for i in words if filled[i] == 1 and rows[i][0] and kinds[0] == "number"]  # as in `Title,,,`
+    titles = next((i for i in range(first) if i not in words or (len(rows[i]) == width and i not in padded)), first)
     if forced is None and titles == first and len(rows[first]) == width:
         forced = _is_header(file, rows[first], rows[first + 1 :], kinds)
     return (titles, titles + 1) if forced else (None, titles)
@@ -259,5 +262,17 @@ def find_layout(file: str, lines: list[str], dialect: Dialect, options: Options)
     notes = [DELIMITER_NAMES.get(dialect.delimiter, repr(dialect.delimiter)), "header" if cells else "no header"]
     notes += ["decimal commas"] * (decimal == ",")
     notes += [f"{titles} title line(s) skipped"] if (titles := start - (header is not None)) else []
+    dates = (cell for row in rows for cell, kind in zip(row, kinds, strict=False) if kind == "date")
+    day_first = day_comes_first(dates) if "date" in kinds else None
     lead = commonest_width([line.split(";") for line in sample]) - 1 if dialect.delimiter == ORIGINAL else 0
-    return Layout(names, kinds, ", ".join(notes), dialect, bool(cells), decimal, frozenset(ignored), lead=lead)
+    return Layout(
+        names,
+        kinds,
+        ", ".join(notes),
+        dialect,
+        bool(cells),
+        decimal,
+        frozenset(ignored),
+        lead=lead,
+        day_first=day_first,
+    )

@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal
@@ -15,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mr_algos.arrays import Floats, Ints
+from mr_algos.records.dates import is_date, seconds_of
 
 Kind = Literal["number", "date", "category", "empty"]
 
@@ -35,7 +35,6 @@ _AMOUNT = re.compile(
     rf"\s?(%|{_CURRENCY})?[-)]?|[+-]?(?i:inf|infinity|nan)"
 )
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?([^\W\d]{1,4}|°[CF]?)")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?")
 _DOTTED = re.compile(r"\d+\.\d{1,2}\.\d+(\.\d+)*|\d+\.\d+\.\d{1,2}(\.\d+)*")
 _POINT_GROUPS = re.compile(r"[+-]?[1-9]\d?\d?\.\d{3}")
 
@@ -47,7 +46,7 @@ def cell_kind(cell: str) -> Kind:
         return "empty"
     if _AMOUNT.fullmatch(cell) and not _DOTTED.fullmatch(cell):
         return "number"
-    return "date" if _DATE.fullmatch(cell) else "category"
+    return "date" if is_date(cell) else "category"
 
 
 def column_kind(cells: Sequence[str]) -> Kind:
@@ -123,25 +122,24 @@ def read_numbers(cells: pa.Array, decimal: str | None) -> Floats:
     return numbers
 
 
-def _seconds(cell: str | None) -> float:
+def _seconds(cell: str | None, day_first: bool | None) -> float:
     if cell is None or cell in MISSING_NUMBERS:
         return np.nan
     try:
-        moment = datetime.fromisoformat(cell)
+        return seconds_of(cell, day_first)
     except ValueError:
         return UNREADABLE
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def read_dates(cells: pa.Array) -> Floats:
-    """Read ISO dates as seconds since 1970. A time with no zone is in UTC."""
+def read_dates(cells: pa.Array, day_first: bool | None = None) -> Floats:
+    """Read dates as seconds since 1970. A time with no zone is in UTC."""
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             stamps = cells.cast(pa.timestamp("us", zone), safe=False)
             return to_floats(stamps.cast(pa.int64())) / 1e6
-    coded = cells.dictionary_encode(null_encoding="encode")
-    seconds: Floats = np.array([_seconds(cell) for cell in coded.dictionary.to_pylist()])[coded.indices]
-    return seconds
+    coded = cells.cast(pa.string()).dictionary_encode(null_encoding="encode")
+    seconds: Floats = np.array([_seconds(cell, day_first) for cell in coded.dictionary.to_pylist()])
+    return np.asarray(seconds.take(coded.indices.to_numpy()))
 
 
 def _plain_name(cell: str | None) -> str:

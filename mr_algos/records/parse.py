@@ -21,6 +21,7 @@ from mr_algos.records.text import TextReader
 Faults = dict[int, tuple[str, str]]  # row: the reason, and a remedy besides skipping it
 
 _MOST_CELLS_SHOWN = 100
+_ISO_REMEDY = "save dates as 2024-01-31"
 
 
 class Parser:
@@ -61,7 +62,7 @@ class Parser:
         if kind == "number":
             return numbers.read_numbers(column, self.layout.decimal)
         if kind == "date":
-            return numbers.read_dates(column)
+            return numbers.read_dates(column, self.layout.day_first)
         indexes, names = numbers.read_names(column)
         codes = [numbers.category_number(name) for name in names]
         categories.update(zip(codes, names, strict=True))
@@ -77,7 +78,7 @@ class Parser:
         """Say why a cell that is not missing could not be read."""
         text = text if len(text) <= 60 else text[:57] + "..."
         if kind == "date":
-            return f"{name} is {text!r}, which is not an ISO date", ""
+            return f"{name} is {text!r}, which is no date, or may have either the day or the month first", _ISO_REMEDY
         other_mark = "." if self.layout.decimal == "," else ","
         if numbers.cell_kind(text) != "number":
             return f"{name} is {text!r}, which is not a number", "give the column another role, as with --features"

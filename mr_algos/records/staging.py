@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
@@ -54,10 +54,11 @@ def new_file(scratch: Path) -> Iterator[IO[bytes]]:
         yield file
 
 
-def spool(stream: IO[bytes], scratch: Path) -> str:
+def spool(stream: Any, scratch: Path) -> str:
     """Copy a stream, which can be read only once, to a file."""
     with new_file(scratch) as copy:
-        shutil.copyfileobj(stream, copy, MB)
+        while data := stream.read1(MB):  # `read` would wait for more without heeding a Ctrl-C
+            copy.write(data)
     return copy.name
 
 

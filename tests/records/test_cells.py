@@ -1,6 +1,7 @@
 """What a cell's text is read as."""
 
 import random
+from datetime import UTC, datetime
 
 import pytest
 
@@ -56,9 +57,23 @@ def test_a_mark_that_may_group_thousands_needs_a_flag(read):
     ]
 
 
-def test_a_chosen_date_is_seconds_since_1970(read):
-    found = read("day,x\n1970-01-02,1\n1970-01-01T01:00:00+01:00,2\n", features="day")
-    assert found.features == [[86400], [0]]
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%SZ", "%Y/%m/%d %H:%M", "%d/%m/%Y %H:%M:%S", "%m/%d/%Y %I:%M %p"),
+        *("%d.%m.%Y %H:%M", "%m/%d/%y %H:%M", "%d-%b-%y %H:%M", "%d %B %Y %H:%M", '"%b %d, %Y %H:%M"'),
+    ],
+)
+def test_a_chosen_date_is_seconds_since_1970(read, form):
+    moments = [datetime(2024, 9, 30, 0, 5, tzinfo=UTC), datetime(1999, 2, 1, 13, 0, tzinfo=UTC)]
+    text = "when,x\n" + "".join(f"{moment:{form}},1\n" for moment in moments)
+    assert read(text, features="when").features == [[moment.timestamp()] for moment in moments]
+    assert read(text).features == [[1], [1]]
+
+
+def test_a_date_with_two_readings_or_none_is_a_bad_row(read):
+    found = read("when\n01/02/1970\n02/02/1970\n1970-02-30\n1970-01-01T01:00+01:00\n", features="1", skip_bad_rows=True)
+    assert (found.features, len(found.reasons)) == ([[32 * 86400], [0]], 2)
 
 
 def test_numbers_are_rounded_as_python_rounds_them(read):

@@ -125,6 +125,10 @@ def test_numbered_columns_are_a_header_beside_an_index_or_a_name(read):
     assert read("id,2019,2020,total\na,1,2,3\nid,2019,2020,total\nid2,4,5,9\n", features="2-3").kept == ["a", "id2"]
 
 
+def test_a_table_with_no_header_may_have_a_title(read):
+    assert read("Wines\n1,2,3\n4,5,6\n").features == read("Wines,,\n1,2,3\n4,5,6\n").features == [[1, 2, 3], [4, 5, 6]]
+
+
 def test_a_faulty_first_row_is_not_taken_for_a_title(read):
     assert read("1,2\n3,4,5\n6,7,8\n9,1,2\n", skip_bad_rows=True).reasons == ["it has 2 cell(s), not 3"]
     assert read("NA,2,?\n3,4,5\n", gaps=True).gaps == [[0, 0], [0, 2]]
