@@ -23,7 +23,7 @@ def parser() -> Parser:
     add("--algorithm", metavar="NAME", help="boundary (default), or lloyd (default with --centres and range)")
     add("--chain", type=int, metavar="N", help="run N Lloyd iterations as the steps of one job")
     add("--max-iter", type=int, metavar="N", help="(300, or --chain)")
-    add("--tol", type=float, metavar="SHARE", help="stop at a gain under this share of the inertia (0.0005; lloyd 0)")
+    add("--tol", type=float, metavar="SHARE", help="stop at a gain under this share of the inertia (0.0003; lloyd 0)")
     add("--weight", metavar="COLUMN", help="how much each row counts")
     parser.add_distances()
     parser.add_common()

@@ -156,7 +156,7 @@ class Census:
         held = Clusters(
             centres, (totals.means(centres) - centres) * weights[:, None], weights.copy(), totals.counts + 0
         )
-        found = settle(space, points, centres, 0 if is_whole else tolerance / 500, held)
+        found = settle(space, points, centres, 0 if is_whole else tolerance / 200, held)
         owners, costs, _ = space.nearest(points.rows, centres)
         changed = np.flatnonzero(owners != found.owners)
         points, targets, inertias = points.take(changed), found.owners[changed], space.metric.inertias

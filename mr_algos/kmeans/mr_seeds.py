@@ -41,6 +41,7 @@ class Start(NamedTuple):
 
     space: Space
     rows: int
+    distinct_rows: int  # estimated, unless the sample is whole
     sample: Points  # prepared, and in random order
     is_whole: bool  # whether the sample has every row
     warning: str | None
@@ -105,14 +106,15 @@ def _start(profile: Profile, kinds: Sequence[Kind], settings: SeedSettings) -> S
     def seeds(k: int) -> Floats:
         if options.seeding == "range":
             return space.project(diagonal_seeds(*space.scaling.ranges(profile), k))
-        greedy = options.seeding == "kmeans++"
+        greedy, restarts = options.seeding == "kmeans++", options.restarts or sizes.restarts(k)
         swaps = sizes.swap_rounds(profile.rows, len(scaled), k, columns * len(settings.ks))
-        return sample_seeds(
-            space, points, k, greedy=greedy, restarts=options.restarts, swaps=swaps, seed=options.random_seed
-        )
+        return sample_seeds(space, points, k, greedy=greedy, restarts=restarts, swaps=swaps, seed=options.random_seed)
 
     found = parallel_map(seeds, [k for k in settings.ks if k <= profile.rows])
-    return Start(space, profile.rows, points, is_whole, space.scaling.warning(scaled[:_ROWS_FOR_WARNING]), found)
+    distinct = profile.rows * len(profile.sample.copies) // int(profile.sample.copies.sum())
+    return Start(
+        space, profile.rows, distinct, points, is_whole, space.scaling.warning(scaled[:_ROWS_FOR_WARNING]), found
+    )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ class KMeansOptions(DistanceOptions):
     k: int | str | None = None
     centres: StrPath | None = None
     init: Literal["kmeans++", "random", "range", None] = None
-    restarts: int = 4
+    restarts: int | None = None
     algorithm: Literal["boundary", "lloyd", None] = None
     chain: int | None = None
     max_iter: int | None = None
@@ -30,7 +30,9 @@ class KMeansOptions(DistanceOptions):
         super().__post_init__()
         require(self.centres is None or self.init is None, "give --centres or --init, not both")
         require(len(self.ks) <= _MOST_KS, f"-k can try at most {_MOST_KS} values, not {len(self.ks):,}")
-        require(1 <= self.restarts <= 1000, f"--restarts is from 1 to 1,000, not {self.restarts}")
+        require(
+            self.restarts is None or 1 <= self.restarts <= 1000, f"--restarts is from 1 to 1,000, not {self.restarts}"
+        )
         require(self.max_iter is None or self.max_iter >= 0, f"--max-iter is at least 0, not {self.max_iter}")
         require(self.tol is None or 0 <= self.tol < 1, f"--tol is a share of the inertia, under 1, not {self.tol}")
         if self.chain is not None:
@@ -62,4 +64,4 @@ class KMeansOptions(DistanceOptions):
 
     @property
     def tolerance(self) -> float:
-        return (5e-4 if self.method == "boundary" else 0.0) if self.tol is None else self.tol
+        return (3e-4 if self.method == "boundary" else 0.0) if self.tol is None else self.tol

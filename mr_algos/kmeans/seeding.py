@@ -80,7 +80,7 @@ def swapped(space: Space, points: Points, fit: Fit, more_centres: Floats) -> Fit
 
 
 def _tries(k: int) -> int:
-    return 2 + int(math.log(k))
+    return min(2 + int(math.log(k)), 6)
 
 
 def _restart(space: Space, points: Points, k: int, greedy: bool, random: Generator) -> Floats:

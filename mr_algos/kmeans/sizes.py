@@ -11,6 +11,11 @@ def sample_rows(k: int, columns: int) -> int:
     return max(min(max(300 * k, 30_000), _MOST_CELLS // columns), 4 * k)
 
 
+def restarts(k: int) -> int:
+    """Among many centres, luck evens out and starts differ little."""
+    return 4 if k <= 200 else 2
+
+
 def swap_rounds(rows: int, sampled: int, k: int, columns: int) -> int:
     """Swapping may cost a few hundredths of a second, or about as much as two passes over the table."""
     cost_of_row = k * (columns + 1) + 8 * columns + 100
@@ -19,7 +24,7 @@ def swap_rounds(rows: int, sampled: int, k: int, columns: int) -> int:
 
 def edge_rows(rows: int, k: int, columns: int, sets: int) -> int:
     """How many rows near a boundary a pass keeps, for each of this many sets of centres."""
-    wanted = max(rows // 16, 100 * k, _MOST_CELLS // 10 // columns)
+    wanted = max(rows // 10, 100 * k, _MOST_CELLS // 10 // columns)
     return max(min(wanted, _MOST_CELLS // (columns * sets)), 1) if k > 1 else 0
 
 

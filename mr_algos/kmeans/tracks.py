@@ -82,11 +82,13 @@ class Passes:
         if self.options.method == "lloyd":
             return Request(track.centres, far)
         edge = sizes.edge_rows(start.rows, k, columns, len(start.seeds))
-        if not edge or edge >= start.rows or (start.is_whole and edge >= len(start.sample.rows)):
+        if not edge or edge >= start.distinct_rows:
             return Request(track.centres, far, edge)
         # The sample shows how wide a gap will be kept, so mappers need not each send their nearest.
         _, costs, second_costs = start.space.nearest(start.sample.rows, track.centres)
-        return Request(track.centres, far, edge, np.sort(second_costs - costs)[len(costs) * edge // start.rows])
+        return Request(
+            track.centres, far, edge, np.sort(second_costs - costs)[len(costs) * edge // start.distinct_rows]
+        )
 
     def _run(self, requests: Sequence[Request], steps: int, stage: str) -> list[list[Move]]:
         settings = IterationSettings(
