@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -56,17 +57,18 @@ class Cluster:
         return f"{self._folder}/{next(self._numbers)}"
 
     def upload(self, path: str, name: str) -> str:
-        return path if is_uri(path) else self.files.put(path, f"{self.new_path()}/{name}")
+        is_there = is_uri(path) or path.startswith("file:/")  # as Hadoop spells a local default file system
+        return path if is_there else self.files.put(path, f"{self.new_path()}/{name}")
 
     def _kept(self, name: str, file: Callable[[], Path]) -> str:
         """An archive at a lasting path, so that later runs neither upload it nor have the nodes unpack it."""
         uri = self.files.qualified(f"{_ARCHIVES}/{name}")
         if not self.files.entry(uri):
-            self.files.make_folder(_ARCHIVES, private=True)
+            self.files.make_folder(self.files.qualified(_ARCHIVES), private=True)
             partial = f"{uri}.{uuid4().hex}"
             try:
                 self.files.put(file(), partial)
-                if not self.files.entry(uri):
+                with suppress(MachineError):  # another run was first
                     self.files.rename(partial, uri)
             finally:
                 self.files.remove(partial)

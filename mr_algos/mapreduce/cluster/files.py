@@ -46,7 +46,7 @@ class Files:
     def qualified(self, uri: str) -> str:
         """A path's one full name. A relative path is in the user's home folder on the default file system."""
         system, path = self.at(uri)
-        return str(system.makeQualified(path).toString())
+        return str(path.makeQualified(system.getUri(), system.getHomeDirectory()).toString())
 
     @staticmethod
     def _entries(statuses: Any) -> list[Entry]:

@@ -1,5 +1,6 @@
 """mrjob's Hadoop runner, changed to start one JVM for a whole run where it would start a dozen for each job."""
 
+import re
 import shutil
 import subprocess
 import time
@@ -34,6 +35,17 @@ def _write_launcher(path: Path, jars: list[str]) -> None:
     folded = "\n ".join(line[start : start + 70] for start in range(0, len(line), 70))
     with zipfile.ZipFile(path, "w") as jar:
         jar.writestr("META-INF/MANIFEST.MF", f"Manifest-Version: 1.0\nMain-Class: py4j.GatewayServer\n{folded}\n")
+
+
+def _why(state: str, attempt: str, job: str) -> str:
+    """One line from what Hadoop says of a job that did not succeed, and of its last failed attempt."""
+    said = job.strip().partition("\n")[0] if state == "KILLED" else cause(attempt or job)
+    remedy = ""
+    if "max container capability" in said:
+        remedy = "; lower --memory"
+    elif re.search(r"memory limit|code (is )?(137|143)", said):
+        remedy = "; if it ran out of memory, raise -D mapreduce.map.memory.mb and -D mapreduce.reduce.memory.mb"
+    return f"the job {'was killed' if state == 'KILLED' else 'failed'}: {said}{remedy}"
 
 
 class HadoopRunner(ClusterRunner, HadoopJobRunner):  # type: ignore[misc]
@@ -82,9 +94,10 @@ class HadoopRunner(ClusterRunner, HadoopJobRunner):  # type: ignore[misc]
         assert session.cluster
         cluster = self._cluster = session.cluster
         self._uploaded: dict[str, str] = {}
+        with session.progress(None, phase=", uploading"):
+            files = cluster.there(self.job.work.tables)
         for name, uri in cluster.archives.items():
             self._working_dir_mgr.add("archive", uri, name)
-        files = cluster.there(self.job.work.tables)
         self.job.write_work(files)
         self._prepare(session)
         inputs, steps = list(files), self._num_steps()
@@ -134,10 +147,8 @@ class HadoopRunner(ClusterRunner, HadoopJobRunner):  # type: ignore[misc]
                     seen += 1
                     if event.getTaskStatus().toString() in ("FAILED", "TIPFAILED"):
                         attempt = "\n".join(running.getTaskDiagnostics(event.getTaskAttemptId()))
-            if state == "KILLED":
-                return "the application was killed"
-            if state == "FAILED":
-                return f"the job failed: {cause(attempt or status.getFailureInfo())}"
+            if state in ("KILLED", "FAILED"):
+                return _why(state, attempt, status.getFailureInfo())
             time.sleep(2 * POLL_SECONDS)
         return ""
 
