@@ -57,6 +57,9 @@ def _node(model: Clustering, node: int) -> Node:
 
 def _tests(axis: Axis, cut: Cut) -> tuple[str, str]:
     if isinstance(axis, CategoryAxis):
-        return membership_text(axis, cut.categories), membership_text(axis, cut.categories, negated=True)
+        others = sorted(set(range(axis.size)) - set(cut.categories))
+        listed = min(cut.categories, others, key=len)
+        left, right = (membership_text(axis, listed, negated=side is not listed) for side in (cut.categories, others))
+        return left, right
     edge = value_text(axis, axis.edge(cut.edge))
     return f"{axis.name} < {edge}", f"{axis.name} >= {edge}"

@@ -15,6 +15,7 @@ from mr_algos.parallel import slices
 from mr_algos.profiles import Profile
 from mr_algos.records.block import Block
 from mr_algos.records.numbers import category_number
+from mr_algos.report.cloud import MOST_DOTS
 from mr_algos.report.knn import Training, knn_page
 from mr_algos.report.terminal import Summary
 from mr_algos.scaling import Feature, Scaling
@@ -25,7 +26,9 @@ _QUERIES_AT_ONCE = 5000
 
 def report_page(summary: Summary, tables: Tables, classifier: Classifier, profile: Profile) -> str:
     """report.html."""
-    options, scaling, sample = classifier.options, classifier.scaling, profile.labelled.rows
+    options, scaling, (sample, _, copies, _) = classifier.options, classifier.scaling, profile.labelled
+    if copies.sum() == profile.rows <= MOST_DOTS:
+        sample = sample.repeat(copies, axis=0)  # the whole training set, so the regions are the true ones
     rows, answers = scaling.apply(sample[:, :-1]), sample[:, -1]
     if options.result != "mean":
         places = {category_number(name): place for place, name in enumerate(classifier.classes)}

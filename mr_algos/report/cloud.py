@@ -1,5 +1,6 @@
 """A sample of rows, and the flat views of it that show its groups best."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -32,8 +33,14 @@ class Column(NamedTuple):
     kind: str = "number"
     categories: Sequence[str] = ()
 
-    def text(self, value: float) -> str:
-        return date_text(value) if self.kind == "date" else percent(value, 0) if self.kind == "share" else number(value)
+    def text(self, value: float, spread: float) -> str:
+        """A value, to about a hundredth of the column's standard deviation."""
+        if self.kind != "number":
+            return date_text(value) if self.kind == "date" else percent(value, 0)
+        if not (1e-4 < spread < 1e9 and abs(value) < 1e12):
+            return number(value, 6)
+        places = max(2 - math.floor(math.log10(spread)), 0)
+        return f"{round(value, places) + 0.0:{',' * (abs(value) >= 1e4)}.{places}f}"
 
 
 def columns_of(scaling: Scaling) -> list[Column]:

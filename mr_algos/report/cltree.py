@@ -12,7 +12,7 @@ from mr_algos.arrays import Floats, Ints, Mask
 from mr_algos.report.chart import side_by_side
 from mr_algos.report.cloud import Cloud, Column, middle_pins
 from mr_algos.report.colours import cluster_colours
-from mr_algos.report.markup import Html, tag
+from mr_algos.report.markup import Html, formula, tag
 from mr_algos.report.page import (
     MOST_ROWS,
     Headline,
@@ -55,7 +55,7 @@ def cltree_page(
 ) -> str:
     """report.html. `rows` are a sample in random order, and `owners` their places among the summary's sizes."""
     names, count = list(summary["sizes"]), summary["clusters"]
-    tints = cluster_colours(names, with_noise=True)
+    tints, root = cluster_colours(names, with_noise=True), _pruned(root)
     sections = [
         _regions(summary, Cloud(columns, rows, owners, tints), leaves) if columns else None,
         _rules(summary, tints) if count else None,
@@ -118,11 +118,11 @@ def _rules(summary: Summary, tints: Sequence[str]) -> Html:
         tag(
             "div.rule",
             tag("h3", chip(name, tint), tag("span", f"{counted(found['rows'], 'row')}, {percent(found['share'], 1)}")),
-            tag("code", shortened(found["rule"], _LONGEST_RULE)),
+            tag("code", formula(shortened(found["rule"], _LONGEST_RULE))),
             tag(
                 "small",
                 f"coverage {percent(found['coverage'], 0)} · precision {percent(found['precision'], 0)} · "
-                f"{number(found['density'], 3)} times the average density",
+                f"density {number(found['density'], 3)} x average",
             ),
             style=f"border-left-color:{tint}",
         )
@@ -135,6 +135,14 @@ def _rules(summary: Summary, tints: Sequence[str]) -> Html:
     return section(
         "Rules", explanation, tag("div.rules", cards), left_out(summary["clusters"], len(cards), "rules.txt")
     )
+
+
+def _pruned(node: Node) -> Node:
+    """A tree without the cuts that part no rows of different clusters, such as those that trim empty space."""
+    if np.count_nonzero(node.rows) < 2:
+        return Node(node.rows)
+    sides = [(test, _pruned(side)) for test, side in node.sides if side.rows.any()]
+    return sides[0][1] if len(sides) == 1 else Node(node.rows, sides)
 
 
 def _cuts(node: Node) -> Iterator[Node]:
@@ -158,7 +166,7 @@ def _tree(root: Node, names: Sequence[str], tints: Sequence[str]) -> Html:
 
     def case(word: str, test: str, node: Node) -> Html:
         commonest, rows = int(node.rows.argmax()), int(node.rows.sum())
-        line = [tag("span.test", tag("em", word), " ", tag("bdi", shortened(test, _LONGEST_TEST)))]
+        line = [tag("span.test", tag("em", word), " ", formula(shortened(test, _LONGEST_TEST)))]
         outcome = ["mostly " * bool(impurity(node)), chip(names[commonest], tints[commonest])]
         outcome = outcome if 2 * impurity(node) < rows else ["mixed"]
         line += [tag("span.outcome", outcome), tag("span.rows", f"{rows:,}"), _mix(node, root, tints)]
@@ -174,9 +182,9 @@ def _tree(root: Node, names: Sequence[str], tints: Sequence[str]) -> Html:
             word = "else if"
         yield case("else", "", node)
 
-    explanation = "The cuts that decide a row's cluster, with the rows that reach each case. Click a case to open it."
-    if len(ranks) > _MOST_CUTS:
-        explanation += f" These are the {_MOST_CUTS} that matter most of {len(ranks):,}; tree.dot has them all."
+    explanation = "The cuts that divide the rows, with how many reach each case. Click a case to open or close it. "
+    explanation += f"These are the {_MOST_CUTS} that matter most of {len(ranks):,}. " * (len(ranks) > _MOST_CUTS)
+    explanation += "tree.dot has every cut, with those that only trim empty space."
     return section("The tree", explanation, tag("div.tree", cases(root)))
 
 

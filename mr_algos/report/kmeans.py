@@ -31,7 +31,7 @@ from mr_algos.report.page import (
 from mr_algos.report.terminal import Summary, counted, number, percent
 from mr_algos.scaling import Scaling
 
-_MOST_COLUMNS = 12
+_MOST_COLUMNS = 10
 _TRAIT = 0.5  # a centre this many standard deviations from the mean is worth a word
 _MOST_TRAITS = 3
 
@@ -66,13 +66,14 @@ def kmeans_page(
 
 def _explained(summary: Summary, rows: Floats, weights: Floats, owners: Ints) -> list[Headline]:
     """The share of the sample's variance that lies between its clusters' means."""
+    is_sample = summary["rows"] not in (len(rows), weights.sum())
     centred, weights = rows - np.average(rows, 0, weights), weights / weights.max()
     centred /= np.abs(centred).max() or 1
     total, masses = weights @ (centred**2).sum(axis=1), np.bincount(owners, weights)
     sums = np.zeros((len(masses), rows.shape[1]))
     np.add.at(sums, owners, centred * weights[:, None])
     between = ((sums**2).sum(axis=1)[masses > 0] / masses[masses > 0]).sum()
-    remark = "in a sample" * (len(rows) < summary["rows"])
+    remark = "in a sample" * is_sample
     return [Headline(percent(min(between / total, 1), 0), "of the variance explained", remark)] if total else []
 
 
@@ -93,9 +94,9 @@ def _clusters(summary: Summary, cloud: Cloud, scaling: Scaling, metric: Metric, 
         charts = [cloud.chart(chosen, marks, "Each tinted area is nearest to one centre.", paint)]
     else:
         flat, project, caption = flattened(cloud, rows)
-        telling = cloud.chart(chosen, marks, "Two columns that tell the clusters apart well.")
+        telling = cloud.chart(chosen, marks, "Two columns, chosen to tell the clusters apart.")
         charts = [telling, flat.chart([0, 1], pins(project(centres)), caption)]
-    drawn = "a row" if len(rows) == summary["rows"] else f"one of {counted(len(rows), 'distinct row')} in a sample"
+    drawn = "a row" if len(rows) == summary["rows"] else f"one of {counted(len(rows), 'distinct row')}"
     key = legend(names, cloud.tints) if len(names) <= FEW_PINS else None
     unit = " Rows are scaled to length 1, as cosine distance sees them." * (metric.name == "cosine")
     return section("The clusters", f"Each dot is {drawn}. Diamonds are the centres.{unit}", key, side_by_side(charts))
@@ -114,13 +115,17 @@ def _profiles(summary: Summary, columns: Sequence[Column], tints: Sequence[str],
             cells(
                 [chip(names[n], tints[n]), tag("small", _traits(columns, gaps[n]))],
                 [
-                    f"{sizes[n]:,} ",
+                    f"{sizes[n]:,} · ",
                     tag("em", percent(sizes[n] / sum(sizes), 0)),
                     bar((sizes[n] / max(sizes), tints[n])),
                 ],
             ),
             [
-                tag("td", columns[c].text(centres[n, c]), style=wash(ORANGE if gap > 0 else BLUE, abs(gap) / 2.5))
+                tag(
+                    "td",
+                    columns[c].text(float(centres[n, c]), spreads[c] * varied[c]),
+                    style=wash(ORANGE if gap > 0 else BLUE, abs(gap) / 2.5),
+                )
                 for c, gap in zip(shown, gaps[n, shown], strict=True)
             ],
         ]

@@ -125,9 +125,11 @@ def _map(summary: Summary, training: Training, result: str) -> Html:
         charts.append(flat.chart([0, 1], middle_pins(flat, [0, 1], pinned), caption))
     shown = largest(np.bincount(cloud.groups, minlength=len(names)).tolist(), _MOST_IN_LEGEND)
     key = legend([names[n] for n in shown], [tints[n] for n in shown]) if len(names) > 1 else None
-    drawn = "a training row" if is_whole else f"one of {counted(len(cloud.rows), 'distinct training row')} in a sample"
+    drawn = "a training row" if is_whole else f"one of {counted(len(cloud.rows), 'sampled training row')}"
     title = "The training set" if result == "neighbours" else "Decision regions"
-    return section(title, f"Each dot is {drawn}.", key, side_by_side(charts))
+    return section(
+        title, f"Each dot is {drawn}{', coloured by its label' * (len(names) > 1)}.", key, side_by_side(charts)
+    )
 
 
 def _distances(summary: Summary, training: Training) -> Html | None:

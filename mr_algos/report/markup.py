@@ -1,5 +1,6 @@
 """HTML in which users' text stays text: any string that is not marked as `Html` is escaped."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
@@ -14,6 +15,7 @@ class Html(str):
 Content: TypeAlias = "str | Iterable[Content] | None"
 
 _VOID = {"img", "meta"}
+_RIGHT_TO_LEFT = re.compile(r"({0}+(?: +{0}+)*)".format(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u200c]"))
 
 
 def markup(content: Content) -> Html:
@@ -28,3 +30,8 @@ def tag(selector: str, *content: Content, **attributes: str) -> Html:
     given = {"class": " ".join(classes), **attributes}
     start = "".join(f' {key.replace("_", "-")}="{markup(value)}"' for key, value in given.items() if value)
     return Html(f"<{name}{start}>" if name in _VOID else f"<{name}{start}>{markup(content)}</{name}>")
+
+
+def formula(text: str) -> Html:
+    """A rule or test. Arabic or Hebrew names in it are isolated, or they would turn its signs and numbers round."""
+    return markup(tag("bdi", part) if n % 2 else part for n, part in enumerate(_RIGHT_TO_LEFT.split(text)))

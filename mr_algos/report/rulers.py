@@ -11,7 +11,7 @@ from mr_algos.arrays import Array, Floats
 from mr_algos.report.terminal import FIRST_DATE, LAST_DATE
 
 _MARGIN = 0.05
-_MOST_TICKS = 5
+_MOST_TICKS = 7
 _LARGE = {1e9: "bn", 1e6: "M", 1e3: "k"}
 _DATE_UNITS = {"Y": (1, 2, 5, 10, 20, 50, 100, 500, 2500), "M": (1, 2, 3, 6), "D": (1, 2, 7, 14), "h": (1, 3, 6, 12)}
 

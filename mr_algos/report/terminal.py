@@ -55,7 +55,7 @@ def number(value: float | None, digits: int = 4) -> str:
     """A number to a few significant digits, with an exponent only where it is very large or small."""
     if value is None:
         return "-"
-    if not 1e-4 <= abs(value) < 1e12:
+    if not 1e-4 <= abs(value) < 1e9:
         return f"{value + 0.0:.{digits}g}"
     text = f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
