@@ -19,7 +19,7 @@ $(VENV)/has-%: setup.cfg | $(RUN)
 
 demo: $(VENV)/has-plots ## Run all three algorithms on sample_data/, and leave reports in out/
 	$(RUN) -m drivers.knn sample_data/R.txt --train sample_data/S.txt -k 1-9 $(REPORT) out/knn
-	$(RUN) -m drivers.kmeans sample_data/points.txt -k 2-6 $(REPORT) out/kmeans
+	$(RUN) -m drivers.kmeans sample_data/customers.csv -k 2-8 --scale zscore --impute mean $(REPORT) out/kmeans
 	$(RUN) -m drivers.cltree sample_data/customers.csv $(REPORT) out/cltree
 	@echo "Open in a browser:" out/*/report.html
 
