@@ -12,7 +12,7 @@ from mrjob.inline import InlineMRJobRunner
 from mr_algos.mapreduce.job import BlockJob, Failure
 from mr_algos.mapreduce.protocol import Note
 from mr_algos.mapreduce.shuffle import Shelf, Sorter
-from mr_algos.mapreduce.splits import plan_splits
+from mr_algos.mapreduce.splits import followers, plan_splits
 from mr_algos.parallel import cores
 from mr_algos.records.block import Block
 from mr_algos.records.table import Split
@@ -58,12 +58,12 @@ class InlineRunner(InlineMRJobRunner):  # type: ignore[misc]
 
     def _run_mappers(self, results: "Results", session: "Session", sorter: Sorter | None) -> None:
         tables = self.job.work.tables
-        tasks = plan_splits(tables, session.options.splits)
+        tasks = [followers(tables, splits) for splits in plan_splits(tables, session.options.splits)]
         # Tasks after one that fails give up. Those before it go on, so the first fault is the one reported.
         last_wanted = len(tasks)
 
         def read(task: int, advance: Callable[[int], object], split: Split) -> Iterator[Block]:
-            for block in session.cache.read(tables, split, advance) if task <= last_wanted else ():
+            for block in session.cache.read(tables, split, advance, tasks[task][split]) if task <= last_wanted else ():
                 yield block
                 if task > last_wanted:
                     return

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from mr_algos.limits import MB
 from mr_algos.parallel import cores
+from mr_algos.records.lines import BLOCK_BYTES
 from mr_algos.records.table import Split, Table, part_of, whole_files
 
 _SMALLEST_TASK = MB // 4
@@ -26,3 +27,16 @@ def plan_splits(tables: Sequence[Table], tasks: int | None) -> list[list[Split]]
                 start, offset = start + length, offset + length
         planned += shares.values()
     return planned
+
+
+def followers(tables: Sequence[Table], splits: Sequence[Split]) -> dict[Split, list[Split]]:
+    """Group a task's splits, so that small files of one layout fill a block together. The first stands for all."""
+    groups: dict[Split, list[Split]] = {}
+    leader, size = None, 0
+    for split in splits:
+        source, size = tables[split.table].sources[split.source], size + split.length
+        if leader and size <= BLOCK_BYTES and source.layout is leader.layout and source.constants == leader.constants:
+            next(reversed(groups.values())).append(split)
+        else:
+            groups[split], leader, size = [], source, split.length
+    return groups

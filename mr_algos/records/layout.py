@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 
 from mr_algos.errors import DataError
 from mr_algos.limits import MAX_COLUMNS
@@ -122,11 +122,12 @@ def _kinds(rows: list[list[str]], width: int) -> tuple[Kind, ...]:
 
 
 def _counts_up(cells: list[str]) -> bool:
-    """Whether numbers read like column names: pandas's 0, 1, 2, or a run of years."""
-    if len(cells) < 3 or not all(cell.isdecimal() and len(cell) < 7 for cell in cells):
-        return False
-    numbers = list(map(int, cells))
-    return (numbers[0] == 0 or 1900 <= numbers[0] <= 2100) and all(b == a + 1 for a, b in pairwise(numbers))
+    """Whether numbers read like the column names that pandas writes: 0, 1, 2 and so on."""
+    return len(cells) >= 3 and cells == list(map(str, range(len(cells))))
+
+
+def _are_years(cells: list[str]) -> bool:
+    return len(cells) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells) and cells == sorted(set(cells))
 
 
 def _is_header(file: str, cells: list[str], below: list[list[str]], kinds: tuple[Kind, ...]) -> bool:
@@ -137,10 +138,15 @@ def _is_header(file: str, cells: list[str], below: list[list[str]], kinds: tuple
     if not in_number_columns:
         return not numbers and not repeats
     named = any(is_id_name(cell) or name_key(cell) in LABEL_NAMES for cell in cells)
-    has_index = not cells[0] and (_counts_up(numbers) or cells[1:] == ["0", "1"])  # as pandas writes
-    if (named and all(map(str.isdecimal, numbers)) and not repeats) or has_index:
+    has_index = not cells[0] and (
+        _counts_up(numbers) or _are_years(numbers) or cells[1:] == ["0", "1"]
+    )  # as pandas writes
+    if (named and not repeats) or has_index:
         return True
-    if _counts_up(numbers) or "category" in map(cell_kind, in_number_columns):
+    is_years = _are_years(numbers) and not any(
+        _are_years(list(filter(str.isdecimal, row))) for row in below if row != cells
+    )
+    if _counts_up(numbers) or is_years or "category" in map(cell_kind, in_number_columns):
         shown = ", ".join(cells[:6])
         raise DataError(f"{file}: the first line ({shown}) may be a header or a row; add --header or --no-header")
     return False

@@ -27,12 +27,12 @@ MISSING_NUMBERS = (*MISSING, "nan", "N/A", "n/a", "#N/A", "null", "NULL", "None"
 UNREADABLE = np.inf
 
 PLAIN_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
-_CURRENCY = "[$€£¥₹]"
+_CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY)"
 _SPACES = " \u00a0\u202f'"
 _MINUS = "\u2212"
 _AMOUNT = re.compile(
-    rf"[-+({_MINUS}]?{_CURRENCY}? ?-?(\d+([.,]\d*|[{_SPACES}]\d{{3}})*|[.,]\d+)([eE][+-]?\d+)?"
-    rf"\s?(%|{_CURRENCY})?[-)]?|[+-]?(?i:inf|infinity|nan)"
+    rf"[-+({_MINUS}]?{_CURRENCY}?\s*[-(]?(\d+([.,]\d*|[{_SPACES}]\d{{3}})*|[.,]\d+)([eE][+-]?\d+)?"
+    rf"\s?(%|{_CURRENCY})?[-)]?|-?{_CURRENCY}[\d.,]+ ?[kKmMB]|[+-]?(?i:inf|infinity|nan)"
 )
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?([^\W\d]{1,4}|°[CF]?)")
 _DOTTED = re.compile(r"\d+\.\d{1,2}\.\d+(\.\d+)*|\d+\.\d+\.\d{1,2}(\.\d+)*")
@@ -92,7 +92,7 @@ def to_floats(cells: pa.Array) -> Floats:
 def _plain_spelling(cells: pa.Array, decimal: str | None) -> pa.Array:
     """Respell amounts as plain numbers. What is in doubt, such as `1,234` with no known mark, stays."""
     cells = pc.replace_substring(cells, _MINUS, "-")
-    cells = pc.replace_substring_regex(cells, f"^([+-]?){_CURRENCY} ?|[{_SPACES}]?{_CURRENCY}$", r"\1")
+    cells = pc.replace_substring_regex(cells, f"^([+-]?){_CURRENCY}[{_SPACES}]*|[{_SPACES}]?{_CURRENCY}$", r"\1")
     cells = pc.replace_substring_regex(cells, f"[{_SPACES}]?%$", "e-2")
     group = f"[{_SPACES}{ {'.': ',', ',': '.', None: ''}[decimal] }]"
     grouped = rf"^[+-]?[1-9]\d?\d?({group}\d\d\d)+([{decimal or '.'}]\d*)?(e-2)?$"

@@ -59,6 +59,17 @@ def test_lines_are_counted_as_an_editor_counts_them(drive, write, monkeypatch, s
     assert "bad.csv, line 7: x is 'oops'" in refused(drive, "kmeans", path, "-k", 1)
 
 
+def test_a_bad_row_among_small_parts_is_given_its_own_file(drive, write, model, tmp_path):
+    for part in range(20):
+        write(f"parts/{part:02}.csv", f"id,x,y\r\na{part},0,0\r\nb{part},9,{'oops' if part == 13 else 9}")
+    words = "predict", tmp_path / "parts", "--model", model
+    assert "13.csv, line 3: y is 'oops'" in refused(drive, *words)
+    outcome = drive(*words, "--skip-bad-rows", "--splits", 2)
+    assert [line.split()[0] for line in outcome.lines] == [f"{row}{part}" for part in range(20) for row in "ab"]
+    assert outcome.results == ["c1", "c2"] * 13 + ["c1", "\\N"] + ["c1", "c2"] * 6
+    assert (outcome.folder / "skipped/part-00000").read_text().startswith(f"{tmp_path}/parts/13.csv\t")
+
+
 def test_nothing_is_printed_before_a_late_fault(drive, write, model, monkeypatch):
     monkeypatch.setattr(lines, "BLOCK_BYTES", 50)
     path = write("bad.csv", "x,y\n" + "1,2\n" * 100 + "3,oops\n")

@@ -18,6 +18,7 @@ def test_missing_cells(read, gap):
 
 def test_amounts_are_numbers(read):
     found = read('price,share\n"$1,200",12%\n$3.50,7.5 %\n-£4,100%\n5 €,-1%\n')
+    assert read("a,b\nR$ 12,USD 3.5\n€\u00a04,5 EUR\n").features == [[12, 3.5], [4, 5]]
     assert found.features == [[1200, 0.12], [3.5, 0.075], [-4, 1], [5, -0.01]]
 
 
@@ -31,6 +32,7 @@ def test_amounts_are_numbers(read):
         ("-", "not a number"),
         ("1.2.3", "not a number"),
         ("(12)", "not a plain number"),
+        ("$1.2M", "not a plain number"),
         ("inf", "not a plain number"),
         ("1e200", "not a plain number"),
         ('"1,5"', "decimal mark is in doubt"),

@@ -109,7 +109,7 @@ def test_a_first_cell_may_start_with_a_hash_sign(read):
     assert read("name\tcolour\tx\na\t#fff\t1\n\t#000\t2\n").features == [[1], [2]]
 
 
-@pytest.mark.parametrize("first", ["0,1,2", "0,1,2,3", "2019,2020,2021"])
+@pytest.mark.parametrize("first", ["0,1,2", "0,1,2,3", "2019,2020,2021", "1990,2000"])
 def test_a_first_line_that_counts_up_needs_a_flag(read, first):
     numbers = [float(cell) for cell in first.split(",")]
     text = f"{first}\n{','.join('7' * len(numbers))}\n{first}\n"
@@ -119,8 +119,15 @@ def test_a_first_line_that_counts_up_needs_a_flag(read, first):
     assert read(text, header=False).features == [numbers, [7] * len(numbers), numbers]
 
 
+def test_years_beside_a_word_need_a_flag_unless_the_rows_have_them_too(read):
+    with pytest.raises(DataError, match="add --header or --no-header"):
+        read("country,1990,2000\nPeru,1.5,2\n")
+    assert read("Peru,1990,2000\nChad,1980,1995\n").features == [[1990, 2000], [1980, 1995]]
+
+
 def test_numbered_columns_are_a_header_beside_an_index_or_a_name(read):
     assert read(",0,1\n0,5,6\n1,7,8\n").features == [[5, 6], [7, 8]]
+    assert read("id,400.5,401\na,5,6\nb,7,8\n").features == [[5, 6], [7, 8]]
     assert read("0,1,2,label\n5,6,7,a\n8,9,1,b\n").features == [[5, 6, 7], [8, 9, 1]]
     assert read("id,2019,2020,total\na,1,2,3\nid,2019,2020,total\nid2,4,5,9\n", features="2-3").kept == ["a", "id2"]
 

@@ -76,6 +76,17 @@ def test_csv_output_has_a_header_and_no_formula(drive, write):
     assert list(csv.reader(io.StringIO(out))) == [["'=id", "prediction"], *([cell, "'=cmd"] for cell in shown)]
 
 
+@pytest.mark.parametrize("plan", ["map", "sort", "join"])
+def test_small_parts_give_the_lines_of_one_file(drive, write, tmp_path, plan):
+    rows = [(row * 7 % 11, row * 5 % 13, "pqr"[row % 3]) for row in range(60)]
+    for part in range(20):
+        write(f"parts/{part:02}.csv", rows[3 * part : 3 * part + 3], ["x", "y", "label"])
+    options = "--result", "neighbours", "-k", 3, "--plan", plan, "--splits", 3
+    whole, parts = write("whole.csv", rows, ["x", "y", "label"]), tmp_path / "parts"
+    expected = drive("knn", whole, "--train", whole, *options).lines
+    assert drive("knn", parts, "--train", parts, *options).lines == expected
+
+
 def test_standard_input_may_be_packed(drive, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(b"x\n0\n1\n9\n"))))
     assert drive("kmeans", "-", "-k", 2, folder=False).out == "0\tc1\n1\tc1\n9\tc2\n"
