@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_algos.arrays import Floats, Ints, Singles
+from mr_algos.arrays import Floats, Ints, Singles, aligned_zeros
 from mr_algos.compiled import inline, kernel
 from mr_algos.distances import Euclidean, Norm, cost_between
 from mr_algos.knn import tiles
@@ -25,9 +25,9 @@ from mr_algos.knn.bounds import (
     reach_of,
     root,
 )
-from mr_algos.knn.lists import Groups, Lists, by_cell, clear, offer
+from mr_algos.knn.lists import Advance, Groups, Lists, by_cell, clear, offer
 from mr_algos.lanes import DOUBLE_LANES, SINGLE_LANES, at_most, load, lowest_bit, multiply_add, splat, store
-from mr_algos.nearest import aligned_zeros, nearest_centres, rough_centres
+from mr_algos.nearest import nearest_centres, rough_centres
 from mr_algos.parallel import cores, parallel_map, slices
 
 _QUERIES_PER_CELL = 100  # fewer would not repay the sorting of the rows into cells
@@ -206,7 +206,7 @@ class Cells:
         parts = slices(len(owners), 256)
         parallel_map(lambda part: _fill(self.bounds, projected, owners[part], self.index, part.start), parts)
 
-    def search(self, queries: Floats, groups: Groups, lists: Lists) -> None:
+    def search(self, queries: Floats, groups: Groups, lists: Lists, advance: Advance) -> None:
         centres = self.index.centres
         projected = self.projection.apply(queries) if self.projection else queries
         cells = nearest_centres(projected, centres).centres
@@ -219,6 +219,7 @@ class Cells:
             visits = np.argsort(np.where(np.arange(len(gaps)) == own, -1, gaps))
             team = _new_team(members, projected[members])
             _search(self.norm, self.bounds, self.index, visits, gaps, queries, groups, lists, team)
+            advance(len(members))
 
         teams = [members[part] for members in grouped for part in slices(len(members), size)]
         parallel_map(search, sorted(teams, key=len, reverse=True))

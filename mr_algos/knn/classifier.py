@@ -14,7 +14,7 @@ from mr_algos.knn import vote
 from mr_algos.knn.lists import NO_ROW, Neighbours
 from mr_algos.knn.options import KnnOptions
 from mr_algos.knn.scoring import Confusion, Errors
-from mr_algos.knn.search import Rows
+from mr_algos.knn.search import Rows, Search, Sweep, search_for
 from mr_algos.parallel import parallel_map
 from mr_algos.records.block import Block
 from mr_algos.records.output import Style
@@ -64,12 +64,19 @@ class Classifier:
         """How many training rows fit in so many bytes, with their index."""
         return max(budget // row_bytes(len(self.scaling.columns)), 1)
 
-    def queries_within(self, budget: int) -> int:
-        """How many queries can be searched and answered at once in so many bytes."""
+    @cached_property
+    def query_bytes(self) -> int:
+        """The room that a query takes while it is searched and answered."""
         k = self.options.ks[-1]  # searches go this far even once a smaller k is chosen
         results = 150 * k if self.options.result == "neighbours" else 60 * len(self.result_names)
-        each = 32 * len(self.scaling.columns) + 50 * k + results
-        return min(max(budget // each, 1), _MOST_QUERIES_AT_ONCE)
+        return 32 * len(self.scaling.columns) + 50 * k + results
+
+    def queries_within(self, budget: int) -> int:
+        return min(max(budget // self.query_bytes, 1), _MOST_QUERIES_AT_ONCE)
+
+    def search_of(self, blocks: list[Block], expected_queries: int) -> Search | Sweep:
+        """A search of these blocks of the training set. It empties the list."""
+        return search_for(self.training_parts(blocks), self.metric, self.k, expected_queries)
 
     def queries(self, block: Block) -> Rows:
         features = self.scaling.apply(block.features)
@@ -91,18 +98,18 @@ class Classifier:
             tags = np.array([self._indexes.get(name, 0) for name in block.labels.names], np.int32)[block.labels.indexes]
         return self.queries(block)._replace(tags=tags)
 
-    def training_set(self, blocks: list[Block]) -> Rows:
-        """The training rows of some blocks, joined. The list is emptied on the way, so that no row is held twice."""
+    def training_parts(self, blocks: list[Block]) -> list[Rows]:
+        """The training rows of some blocks. The list is emptied on the way, so that no row is held twice."""
         waiting = dict(enumerate(blocks))
         blocks.clear()
-        return Rows.joined(parallel_map(lambda index: self.training_rows(waiting.pop(index)), range(len(waiting))))
+        return parallel_map(lambda index: self.training_rows(waiting.pop(index)), range(len(waiting)))
 
     @cached_property
     def _indexes(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.classes)}
 
     @cached_property
-    def _divisors(self) -> Floats:
+    def divisors(self) -> Floats:
         return np.array(self.class_sizes, np.float64) if self.options.balance else np.ones(len(self.classes))
 
     def answer(self, block: Block, found: Neighbours, style: Style | None) -> tuple[bytes, Confusion | Errors | None]:
@@ -118,13 +125,13 @@ class Classifier:
             estimates = vote.means(found.tags, weights, self.ks)
             errors = None if block.amounts is None else Errors.of(estimates, block.amounts)
             return style.lines(block.kept, block.usable, [style.numbers(estimates[-1])]) if style else b"", errors
-        winners = vote.vote(found.tags, weights, self._divisors, self.ks, options.ties == "nearest")
+        winners = vote.vote(found.tags, weights, self.divisors, self.ks, options.ties == "nearest")
         score = Confusion.of(winners, block.labels) if block.labels else None
         if style is None:
             return b"", score
         if options.result == "label":
             return style.named_lines(block.kept, block.usable, self.classes, winners[-1]), score
-        columns = [style.numbers(column) for column in vote.shares(found.tags, weights, self._divisors).T]
+        columns = [style.numbers(column) for column in vote.shares(found.tags, weights, self.divisors).T]
         return style.lines(block.kept, block.usable, columns), score
 
     def _listed(self, found: Neighbours, style: Style) -> list[pa.Array]:

@@ -1,18 +1,21 @@
 """What the jobs of the three plans share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
+
+import numpy as np
 
 from mr_algos.arrays import Floats
 from mr_algos.knn.classifier import Classifier
 from mr_algos.knn.lists import Neighbours
 from mr_algos.knn.scoring import Confusion, Errors
-from mr_algos.knn.search import Rows, Search
+from mr_algos.knn.search import Rows, Search, Sweep
 from mr_algos.mapreduce.job import BlockJob, Pairs
 from mr_algos.mapreduce.protocol import DRIVER, LINES
 from mr_algos.parallel import cores
 from mr_algos.records.block import Block
+from mr_algos.report.progress import count_instead
 
 Item = TypeVar("Item")
 
@@ -23,11 +26,24 @@ class KnnSettings:
 
     classifier: Classifier
     expected_queries: int
-    search: Search | None = None  # the whole training set
+    search: Search | Sweep | None = None  # the whole training set
     queries: Sequence[Block] = ()
     pivots: Floats | None = None
     # In one process, the pass that scores each k leaves its lists here for the pass that writes the lines.
     remembered: dict[tuple[int, int], Neighbours] | None = field(default=None, compare=False)
+
+
+def bare(block: Block) -> Block:
+    """Only what a block's result lines and score need."""
+    return replace(block, features=np.empty((len(block.features), 0)), ids=None, skipped=[])
+
+
+def by_block(blocks: Iterable[Block], found: Neighbours) -> Iterator[tuple[Block, Neighbours]]:
+    """Give each of some consecutive blocks its own queries' lists."""
+    start = 0
+    for block in blocks:
+        yield block, found.take(slice(start, start + len(block.features)))
+        start += len(block.features)
 
 
 class Batch(Generic[Item]):
@@ -64,21 +80,25 @@ class KnnJob(BlockJob[KnnSettings]):
     def reducers(self) -> int | None:
         return None
 
-    def searched(self, blocks: Sequence[Block]) -> Iterator[tuple[Block, Neighbours]]:
+    def weight(self, block: Block) -> int:
+        """How many queries' room a block of them takes, since their kept text may be long."""
+        return block.lines + (0 if block.kept is None else block.kept.nbytes // self.classifier.query_bytes)
+
+    def searched(self, blocks: list[Block]) -> Iterator[tuple[Block, Neighbours]]:
         """Search the cached training set for a batch of blocks of queries."""
         if not blocks:
             return
         search, remembered = self.settings.search, self.settings.remembered
         assert search
-        queries = Rows.joined([self.classifier.queries(block) for block in blocks])
+        parts = [self.classifier.queries(block) for block in blocks]
+        blocks[:] = map(bare, blocks)
+        queries = Rows.joined(parts)
         key = blocks[0].position, len(queries.features)
-        found = (remembered or {}).get(key) or search.neighbours(queries)
+        advance = count_instead(self.settings.expected_queries, " queries")  # a whole batch is read before its search
+        found = (remembered or {}).get(key) or search.neighbours(queries, advance)
         if remembered is not None:
             remembered[key] = found
-        start = 0
-        for block in blocks:
-            yield block, found.take(slice(start, start + len(block.features)), self.classifier.k)
-            start += len(block.features)
+        yield from by_block(blocks, found.take(slice(None), self.classifier.k))
 
     def answered(self, searched: Iterable[tuple[Block, Neighbours]]) -> Pairs:
         style = self.work.tables[-1].style if self.work.writes_rows else None

@@ -1,5 +1,6 @@
 """Lists of neighbours, nearest first. The earlier training row wins a tie."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from mr_algos.arrays import Array, Floats, Ints
 from mr_algos.compiled import inline
 
 NO_ROW = np.iinfo(np.int64).max
+
+Advance = Callable[[int], object]  # is told of queries as their lists are finished
 
 
 class Lists(NamedTuple):

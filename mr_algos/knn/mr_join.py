@@ -10,7 +10,7 @@ import pyarrow as pa
 from mrjob.step import MRStep
 
 from mr_algos.arrays import Floats, Ints
-from mr_algos.knn.job import Batch, KnnJob
+from mr_algos.knn.job import Batch, KnnJob, bare, by_block
 from mr_algos.knn.join import Cell, divide, visits
 from mr_algos.knn.lists import Neighbours
 from mr_algos.knn.search import Rows, without_spare_copies
@@ -27,7 +27,7 @@ class Shuffled(NamedTuple):
 
 
 class Found(NamedTuple):
-    """Some queries of one block, by position, and their nearest rows in one cell.
+    """Some queries of one batch, by position, and their nearest rows in one cell.
 
     Lists that are final have costs and positions only if the result needs them.
     """
@@ -41,7 +41,7 @@ class Found(NamedTuple):
 TRAINING, QUERIES = "0", "1"
 
 
-def _to_block(position: int, order: str) -> Key:
+def _to_batch(position: int, order: str) -> Key:
     return Key(f"queries {sortable(position)}", order)
 
 
@@ -50,9 +50,9 @@ class MRKnnJoin(KnnJob):
 
     Input:  the training set and the queries; the pivots are in the distributed cache.
     Step 1: key (cell, side, position). A query searches its own cell, and is sent on to the cells that
-            its k-th distance can reach. Its tag is the position of its block.
+            its k-th distance can reach. Its tag is the position of the batch that it was read in.
     Step 2: the same key. Those visitors search the cell. Lists from step 1 pass through.
-    Step 3: key (block of queries, kind). The block's lists are merged, and its lines are written.
+    Step 3: key (batch of queries, kind). The batch's lists are merged, and its lines are written.
     Memory: half the budget of training rows, and one batch of queries.
     Ties:   the earlier training row is the nearer.
     """
@@ -82,34 +82,39 @@ class MRKnnJoin(KnnJob):
         yield DRIVER, Shuffled(self.shuffled)
 
     def start(self) -> None:
-        self.batch: Batch[Block] = Batch(self.classifier.rows_within(self.work.memory // (2 * cores())))
-        self.follows = 0, 0
+        self.batch: Batch[Block] = Batch(0)
+        self.follows = -1, 0
 
     def gather(self, _: None, block: Block) -> Pairs:
-        """Route consecutive blocks together, so that each cell gets few, large records."""
+        """Route consecutive blocks together, so that cells get and send few, large records."""
         if (block.table, block.position) != self.follows:
             yield from self.route(self.batch.take())
+            self.batch.most_rows = self.classifier.rows_within(self.work.memory // (2 * cores()))
+            if self.has_queries(block):
+                self.batch.most_rows = min(self.batch.most_rows, self.classifier.queries_within(self.work.memory // 2))
         self.follows = block.table, block.position + block.lines
-        if block.table == len(self.work.tables) - 1:
-            kept = None if block.kept is None else pa.concat_arrays([block.kept])  # a slice would bring its whole
-            bare = replace(block, features=np.empty((len(block.features), 0)), ids=None, kept=kept, skipped=[])
-            yield _to_block(block.position, "0"), bare
-        yield from self.route(self.batch.add(replace(block, kept=None, skipped=[]), block.lines))
+        yield from self.route(self.batch.add(block, self.weight(block)))
+
+    def has_queries(self, block: Block) -> bool:
+        return block.table == len(self.work.tables) - 1
 
     def finish(self) -> Pairs:
         yield from self.route(self.batch.take())
         yield from self.report()
 
     def route(self, blocks: list[Block]) -> Pairs:
-        if not any(len(block.features) for block in blocks):
+        if not blocks:
             return
-        classifier, table = self.classifier, blocks[0].table
-        if table == len(self.work.tables) - 1:
-            parts = [classifier.queries(b)._replace(tags=np.full(len(b.features), b.position)) for b in blocks]
+        classifier, table, home = self.classifier, blocks[0].table, blocks[0].position
+        if self.has_queries(blocks[0]):
+            for block in blocks:
+                kept = None if block.kept is None else pa.concat_arrays([block.kept])  # a slice would bring its whole
+                yield _to_batch(home, "0" + sortable(block.position)), replace(bare(block), kept=kept)
+            parts = [classifier.queries(block)._replace(tags=np.full(len(block.features), home)) for block in blocks]
             for cell, rows in divide(Rows.joined(parts), self.pivots):
                 yield from self.send(cell, QUERIES, rows)
         if table == 0:
-            training = without_spare_copies(classifier.training_set(blocks), classifier.k)
+            training = without_spare_copies(Rows.joined(classifier.training_parts(blocks)), classifier.k)
             for cell, rows in divide(training, self.pivots):
                 yield from self.send(cell, TRAINING, rows)
 
@@ -123,7 +128,7 @@ class MRKnnJoin(KnnJob):
         kind, name = key.split()
         if kind == "queries":
             for value in values:
-                yield Key(key, "0" if isinstance(value, Block) else "1"), value
+                yield Key(key, "0" + sortable(value.position) if isinstance(value, Block) else "1"), value
             return
         classifier, number = self.classifier, int(name)
         expected = self.settings.expected_queries // len(self.pivots)
@@ -150,23 +155,27 @@ class MRKnnJoin(KnnJob):
             final[visitors] = False
             yield from self.send(other, QUERIES, queries.take(visitors))
         brief = found._replace(costs=found.costs[:, :0], positions=found.positions[:, :0])
-        for run in np.split(np.arange(len(homes)), np.flatnonzero(np.diff(homes)) + 1):
+        order = np.argsort(homes, kind="stable")
+        for run in np.split(order, np.flatnonzero(np.diff(homes[order])) + 1):
             kinds = (run[final[run]], brief), (run[~final[run]], found)
             value = [Found(queries.positions[some], lists.take(some), own) for some, lists in kinds if len(some)]
-            yield _to_block(int(homes[run[0]]), "1" if own else "2"), value
+            yield _to_batch(int(homes[run[0]]), "1" if own else "2"), value
 
     def merge(self, key: str, values: Iterator[Any]) -> Pairs:
-        block = next(values)
-        positions, shape = block.positions, (len(block.features), self.classifier.k)
+        blocks: list[Block] = []
+        while isinstance(first := next(values, None), Block):
+            blocks.append(first)
+        positions = np.concatenate([block.positions for block in blocks])
+        shape = len(positions), self.classifier.k
         best = Neighbours(np.zeros(shape), np.zeros(shape, np.int64), np.empty(shape, self.classifier.tag_type))
-        for queries, found, in_own_cell in chain.from_iterable(values):
+        for queries, found, in_own_cell in chain(first or (), chain.from_iterable(values)):
             slots = positions.searchsorted(queries)
             if not in_own_cell:
                 nearer = found.costs[:, 0] <= best.costs[slots, -1]
                 slots, found = slots[nearer], best.take(slots[nearer]).merged(found.take(nearer))
             for field, update in zip(best, found, strict=True):
                 field[slots, : update.shape[1]] = update
-        yield from self.answered([(block, best)])
+        yield from self.answered(by_block(blocks, best))
 
 
 if __name__ == "__main__":

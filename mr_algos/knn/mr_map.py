@@ -23,7 +23,7 @@ class MRKnnMap(KnnJob):
         self.batch: Batch[Block] = Batch(self.block_rows())
 
     def classify(self, _: None, block: Block) -> Pairs:
-        yield from self.answered(self.searched(self.batch.add(block, block.lines)))
+        yield from self.answered(self.searched(self.batch.add(block, self.weight(block))))
 
     def finish(self) -> Pairs:
         yield from self.answered(self.searched(self.batch.take()))

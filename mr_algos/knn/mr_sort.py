@@ -8,9 +8,8 @@ import numpy as np
 from mrjob.step import MRStep
 
 from mr_algos.knn import keys
-from mr_algos.knn.job import Batch, KnnJob
+from mr_algos.knn.job import Batch, KnnJob, by_block
 from mr_algos.knn.lists import Neighbours
-from mr_algos.knn.search import Search
 from mr_algos.mapreduce.job import Pairs
 from mr_algos.mapreduce.protocol import LINES
 from mr_algos.parallel import cores
@@ -43,14 +42,14 @@ class MRKnnSort(KnnJob):
         self.best: dict[int, Neighbours] = {}
 
     def search(self, _: None, block: Block) -> Pairs:
-        yield from self.search_batch(self.batch.add(block, block.lines))
+        yield from self.search_batch(self.batch.add(block, self.weight(block)))
 
     def search_batch(self, blocks: list[Block]) -> Pairs:
         if not self.settings.queries:
             yield from self.emit(self.searched(blocks))
         elif any(len(block.features) for block in blocks):
-            classifier, expected = self.classifier, self.settings.expected_queries
-            search = Search(classifier.training_set(blocks), classifier.metric, classifier.k, expected)
+            classifier = self.classifier
+            search = classifier.search_of(blocks, self.settings.expected_queries)
             for index, block in enumerate(self.settings.queries):
                 found = search.neighbours(classifier.queries(block))
                 self.best[index] = self.best[index].merged(found) if index in self.best else found
@@ -61,11 +60,9 @@ class MRKnnSort(KnnJob):
 
     def emit(self, searched: Iterable[tuple[Block, Neighbours]]) -> Pairs:
         for block, found in searched:
-            start = 0
-            for piece in block.pieces(max(_LINES_AT_ONCE // self.classifier.k, 1)):
+            for piece, lists in by_block(block.pieces(max(_LINES_AT_ONCE // self.classifier.k, 1)), found):
                 yield LINES, keys.write_heads(piece)
-                yield (LINES, keys.write_neighbours(piece, found.take(slice(start, start + len(piece.features)))))
-                start += len(piece.features)
+                yield LINES, keys.write_neighbours(piece, lists)
 
     def start_votes(self) -> None:
         self.k = self.classifier.k

@@ -31,6 +31,8 @@ class KnnOptions(DistanceOptions):
         require(self.max_distance is None or listing, "--max-distance goes with --result neighbours")
         require(self.max_distance is None or self.max_distance >= 0, "--max-distance is at least 0")
         require(self.group is None or self.leave_one_out, "--group goes with --leave-one-out")
+        require(self.vote == "uniform" or not listing, "--result neighbours takes no --vote")
+        require(self.ties == "label" or self.classifies, f"--ties is for votes, and --result {self.result} has none")
         require(self.classifies or not self.balance, f"--balance weighs classes, and --result {self.result} has none")
 
     @property

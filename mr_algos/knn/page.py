@@ -48,7 +48,7 @@ def report_page(summary: Summary, tables: Tables, classifier: Classifier, profil
         )
         if options.result == "mean":
             return vote.means(found.tags, weights, [k]).ravel()
-        return vote.vote(found.tags, weights, classifier._divisors, [k], options.ties == "nearest").ravel()
+        return vote.vote(found.tags, weights, classifier.divisors, [k], options.ties == "nearest").ravel()
 
     def decide(chosen: Sequence[int], queries: Floats) -> Array:
         spread = [Feature(name, "number", f.offset, f.divisor) for f in scaling.features for name in f.columns]

@@ -13,7 +13,7 @@ from mr_algos.knn.mr_join import MRKnnJoin, Shuffled
 from mr_algos.knn.mr_map import MRKnnMap
 from mr_algos.knn.mr_sort import MRKnnSort
 from mr_algos.knn.options import KnnOptions
-from mr_algos.knn.search import Search
+from mr_algos.knn.search import Search, Sweep
 from mr_algos.knn.tables import Tables
 from mr_algos.limits import MB
 from mr_algos.mapreduce.load import load_blocks
@@ -30,6 +30,7 @@ from mr_algos.scores import in_label_order
 _SAMPLE_CELLS = 200_000
 _MOST_SAMPLE_ROWS = 2000
 _SAMPLE_ROWS_PER_PIVOT = 32
+_DRAWN_CELLS, _MOST_DRAWN_ROWS = 1_000_000, 5000  # the report's sample
 # A local training set this small is profiled by the driver, sooner than a cluster could start a job.
 _SMALL_BYTES = 256 * MB
 
@@ -46,7 +47,7 @@ class Planner:
         self._blocks: list[Block] = []
         self.profile = self._load() if self.caches_training else self._survey()
         self.classifier = self._learn()
-        self._search: Search | None = None
+        self._search: Search | Sweep | None = None
 
     def _choose(self, queries: Table) -> tuple[str, bool]:
         """The plan, and whether the training set goes in the distributed cache."""
@@ -74,7 +75,8 @@ class Planner:
     def _wanted(self) -> Wanted:
         rows = min(max(_SAMPLE_CELLS // len(self.train.roles.features), 50), _MOST_SAMPLE_ROWS)
         rows = max(rows, _SAMPLE_ROWS_PER_PIVOT * self._cells if self.plan == "join" else 0)
-        return wanted_for(self.options, self.train.roles.kinds, rows)
+        drawn = min(max(_DRAWN_CELLS // len(self.train.roles.features), 200), _MOST_DRAWN_ROWS) * self.options.report
+        return replace(wanted_for(self.options, self.train.roles.kinds, rows), labelled=drawn)
 
     def _load(self) -> Profile:
         self._blocks = load_blocks(self.session, self.train.keeping_nothing(), "training set", self._lists_training)
@@ -83,7 +85,7 @@ class Planner:
         def profile_of(part: slice) -> Profile:
             profile = Profile(self.train.roles.features, self._wanted())
             for block in self._blocks[part]:
-                profile.add(block.features, block.categories, block.labels)
+                profile.add(block.features, block.categories, block.labels, block.amounts)
             return profile
 
         return Profile.merged(parallel_map(profile_of, slices(len(self._blocks), -(-len(self._blocks) // cores()))))
@@ -109,11 +111,11 @@ class Planner:
         sizes = [profile.labels[name] for name in classes]
         return Classifier(options, scaling, classes, sizes, options.ks, has_ids, options.leave_one_out)
 
-    def _cached_search(self) -> Search:
+    def _cached_search(self) -> Search | Sweep:
         if self._search is None:
             classifier = self.classifier
             expected = self.expected_queries + self.profile.rows * classifier.leaves_out
-            self._search = Search(classifier.training_set(self._blocks), classifier.metric, classifier.k, expected)
+            self._search = classifier.search_of(self._blocks, expected)
         return self._search
 
     def _first_rows(self, tables: Sequence[Table]) -> dict[tuple[int, int], int]:

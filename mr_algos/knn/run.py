@@ -62,5 +62,10 @@ def run_knn(queries: Inputs, train: Inputs, options: KnnOptions | None = None) -
         summary = session.summary(tables.queries, planner.query_counts, names)
         summary |= {"algorithm": "knn", "plan": planner.plan, **chosen, **planner.facts(results)}
         summary |= next(iter(_scores(results, classes)), {})
-        session.finish(tables.queries, summary)
+        files = {}
+        if options.report:
+            from mr_algos.knn.page import report_page
+
+            files["report.html"] = report_page(summary, tables, planner.classifier, planner.profile)
+        session.finish(tables.queries, summary, files)
     return summary

@@ -1,13 +1,16 @@
 """Exact neighbours among some training rows, by whichever method suits their shape."""
 
+from functools import reduce
 from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from mr_algos.arrays import Array, Floats, Ints
 from mr_algos.distances import Metric, Norm
-from mr_algos.knn.lists import NO_ROW, Groups, Lists, Neighbours
+from mr_algos.errors import DataError
+from mr_algos.knn.lists import NO_ROW, Advance, Groups, Lists, Neighbours
 from mr_algos.nearest import cost_table
 from mr_algos.parallel import parallel_map, slices
 from mr_algos.sampling import hash_rows
@@ -20,7 +23,10 @@ _MOST_TREE_COLUMNS = 5
 _FEWEST_TREE_QUERIES = 2000  # for fewer, a scan costs less than building the tree
 _SMALL_TREE = 8000  # rows x columns; so small a tree wins even if it can prune nothing
 _FEW_PAIRS = 100_000  # so few are not worth loading an index's kernels for, still less compiling them
+_STEEP_POWER = 6  # up to this, only differences below 1e-51 underflow
 _ROWS_CHECKED_FOR_COPIES = 2000
+_PARTS_MOVED_AT_ONCE = 8
+_ROWS_TO_SWEEP = 10  # the fewest in a part, for each entry of the lists that it fills
 _NO_GROUPS = np.empty(0, np.int64)
 
 
@@ -40,16 +46,17 @@ class Rows(NamedTuple):
         """Join rows end to end. The list is emptied on the way, so that no row is held twice."""
         rest = zip(*(part[1:] for part in parts), strict=True)
         fields: list[Any] = [None if field[0] is None else np.concatenate(field) for field in rest]
-        ends = np.cumsum([len(part.features) for part in parts])
-        features = np.empty((ends[-1], parts[0].features.shape[1]))
+        starts = np.cumsum([0, *(len(part.features) for part in parts)])
+        features = np.empty((starts[-1], parts[0].features.shape[1]))
         waiting = dict(enumerate(part.features for part in parts))
         parts.clear()
 
         def move(index: int) -> None:
-            part = waiting.pop(index)
-            features[ends[index] - len(part) : ends[index]] = part
+            features[starts[index] : starts[index + 1]] = waiting.pop(index)
 
-        parallel_map(move, reversed(range(len(ends))))  # the allocator gives the newest memory back soonest
+        for some in reversed(slices(len(waiting), _PARTS_MOVED_AT_ONCE)):  # the newest memory is given back soonest
+            parallel_map(move, range(some.start, some.stop))
+            pa.default_memory_pool().release_unused()
         return cls(features, *fields)
 
 
@@ -77,7 +84,7 @@ class _Scan(NamedTuple):
     rows: Floats
     norm: Norm
 
-    def search(self, queries: Floats, groups: Groups, lists: Lists) -> None:
+    def search(self, queries: Floats, groups: Groups, lists: Lists, advance: Advance) -> None:
         columns = self.rows.T.copy()
         for part in slices(len(queries), _FEW_PAIRS // len(self.rows)):
             costs = cost_table(queries[part], columns, self.norm)
@@ -88,6 +95,7 @@ class _Scan(NamedTuple):
             lists.costs[part], lists.rows[part] = np.inf, NO_ROW
             for field, found in zip(lists, (costs, nearest), strict=True):
                 np.copyto(field[part, : nearest.shape[1]], found, where=costs == costs)
+        advance(len(queries))
 
 
 class Search:
@@ -105,7 +113,8 @@ class Search:
         (count, columns), queries, norm = self.rows.features.shape, self.expected_queries, self.metric.norm
         if count * queries <= _FEW_PAIRS:
             return _Scan(self.rows.features, norm)
-        if queries >= _FEWEST_TREE_QUERIES and (columns <= _MOST_TREE_COLUMNS or count * columns <= _SMALL_TREE):
+        suits_tree = columns <= _MOST_TREE_COLUMNS or count * columns <= _SMALL_TREE
+        if suits_tree and queries >= _FEWEST_TREE_QUERIES and norm.p.is_integer():  # other powers need a filter
             from mr_algos.knn.tree import Tree
 
             return Tree(self.rows.features, norm)
@@ -114,7 +123,14 @@ class Search:
         self.rows = without_spare_copies(self.rows, self.k)
         return Cells(self.rows.features, norm, queries)
 
-    def neighbours(self, queries: Rows) -> Neighbours:
+    def _check_underflow(self, queries: Floats, lists: Lists) -> None:
+        """Refuse costs that a high power has taken below a float64, where rows that differ would tie."""
+        for place in range(self.k):
+            vanishing = lists.costs[:, place] < np.finfo(np.float64).smallest_normal
+            if (queries[vanishing] != self.rows.features[lists.rows[vanishing, place]]).any():
+                raise DataError(f"distances underflow at --p {self.metric.p:g}; use a lower --p or --metric chebyshev")
+
+    def neighbours(self, queries: Rows, advance: Advance = lambda _: None) -> Neighbours:
         with self._lock:
             self.expected_queries = max(self.expected_queries, len(queries.features))
             index = self._index = self._index or self._new_index()
@@ -125,8 +141,31 @@ class Search:
         if rows.groups is not None and queries.groups is not None:
             groups = Groups(rows.groups, queries.groups)
         if len(queries.features):
-            index.search(np.ascontiguousarray(queries.features), groups, lists)
+            index.search(np.ascontiguousarray(queries.features), groups, lists, advance)
+        if self.metric.norm.p > _STEEP_POWER:
+            self._check_underflow(queries.features, lists)
         tags, positions = rows.tags.take(lists.rows, mode="clip"), lists.rows
         if rows.positions[-1] != len(rows.positions) - 1:
             positions = np.where(positions == NO_ROW, NO_ROW, rows.positions.take(positions, mode="clip"))
         return Neighbours(lists.costs, positions, tags)
+
+
+class Sweep(NamedTuple):
+    """For so few queries that joining the training rows would cost more than searching each part afresh."""
+
+    parts: list[Rows]
+    metric: Metric
+    k: int
+
+    def neighbours(self, queries: Rows, advance: Advance = lambda _: None) -> Neighbours:
+        lists = parallel_map(lambda part: Search(part, self.metric, self.k, 1).neighbours(queries), self.parts)
+        advance(len(queries.features))
+        return reduce(Neighbours.merged, lists)
+
+
+def search_for(parts: list[Rows], metric: Metric, k: int, expected_queries: int) -> Search | Sweep:
+    """A search of the rows of consecutive parts."""
+    rows = sum(len(part.features) for part in parts)
+    if len(parts) > 1 and expected_queries * k * _ROWS_TO_SWEEP * len(parts) <= rows:
+        return Sweep([part for part in parts if len(part.features)], metric, k)
+    return Search(Rows.joined(parts), metric, k, expected_queries)

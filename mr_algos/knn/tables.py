@@ -48,6 +48,8 @@ def _training_roles(train: Columns, queries: Columns | None, options: KnnOptions
         features = tuple(dict.fromkeys([*widest.names[1:], *roles.features]))
         roles = replace(roles, features=features, kinds=roles.kinds[:1] * len(features))
     if options.result == "mean":
+        if train.kinds.get(roles.label or "") == "category":
+            raise DataError(f"--result mean needs numbers, but {roles.label} is text; name another column with --label")
         roles = replace(roles, label=None, amount=roles.label)
     return replace(roles, group=group)
 

@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mr_algos.arrays import Floats, Ints
+from mr_algos.arrays import Floats, Ints, aligned_zeros
 from mr_algos.compiled import inline, kernel
 from mr_algos.distances import Norm, add_term
-from mr_algos.knn.lists import NO_ROW, Groups, Lists
+from mr_algos.knn.lists import NO_ROW, Advance, Groups, Lists
 from mr_algos.lanes import DOUBLE_LANES, Lanes, at_most, if_less, load, lowest_bit, splat, store
-from mr_algos.nearest import aligned_zeros
 from mr_algos.parallel import parallel_map, slices
 
 _LEAF_ROWS = 40
@@ -249,7 +248,7 @@ class Tree:
         spare, stack = np.empty((count + 1, columns)), np.empty((_MAX_DEPTH + 2, 2), np.int64)
         _build((0,) * columns, self.rows, self.numbers, spare, np.empty(count + 1, np.int64), self.nodes, stack)
 
-    def search(self, queries: Floats, groups: Groups, lists: Lists) -> None:
+    def search(self, queries: Floats, groups: Groups, lists: Lists, advance: Advance) -> None:
         leaves, order = np.zeros(len(queries), np.int64), np.arange(len(queries))
         parts = slices(len(queries), _QUERIES_PER_THREAD)
         parallel_map(lambda part: _locate(self.nodes, queries[part], leaves[part], order[part]), parts)
@@ -262,5 +261,6 @@ class Tree:
             own, of_lanes, stack = (np.empty(n, np.int64) for n in (DOUBLE_LANES, DOUBLE_LANES, 2 * _MAX_DEPTH))
             squad = _Squad(features, costs, numbers, own, of_lanes, np.empty(DOUBLE_LANES), stack)
             _search(self.norm, self.rows, self.numbers, self.nodes, queries, leaves, order[part], groups, lists, squad)
+            advance(part.stop - part.start)
 
         parallel_map(search, parts)

@@ -1,5 +1,6 @@
 """Small cases worked by hand, and the original's example."""
 
+import os
 import subprocess
 import sys
 
@@ -60,6 +61,66 @@ def test_original_distances(drive):
 def test_hand_worked(classify, train, query, k, label):
     for splits in (1, 5):
         assert classify(train, query, "-k", k, "--splits", splits).results == [label]
+
+
+@pytest.mark.parametrize("hash_seed", ["1", "2"])
+def test_vote_tie_does_not_follow_hash_order(write, hash_seed):
+    files = write("query", "0\n"), "--train", write("train", "1,pear\n2,fig\n3,plum\n4,apple\n")
+    command = [sys.executable, "-m", "drivers.knn", *files, "-k", "4", "--plan", "sort", "-q"]
+    assert subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": hash_seed}) == b"0\tapple\n"
+
+
+@pytest.mark.parametrize(("train", "fault"), [("1e50,a -2e50,b", "overflow"), ("1e-30,a 3e-31,b", "underflow")])
+def test_a_power_that_would_make_rows_tie_is_refused(classify, train, fault):
+    options = "-k", 1, "--metric", "minkowski", "--p", 20
+    assert f"distances {fault} at --p 20" in classify(train, 0, *options, status=1).err
+    assert classify("0,a 1,b", 0, *options).results == ["a"]
+
+
+def test_smallest_k_wins_a_tie_and_balance_is_the_default_measure(classify):
+    # k = 1 gets b and one a of three right; k = 3 and k = 4 always say a.
+    train, queries = "0,a 1,a 2,a 10,b", "0,a\n9,a\n9,a\n10,b"
+    assert classify(train, queries, "-k", "1,3,4").summary["k"] == 1
+    assert classify(train, queries, "-k", "1,3,4", "--select", "accuracy").summary["k"] == 3
+
+
+def test_mean_chooses_k_by_rmse(classify):
+    # The estimates are 10, 15 and 40, for a true 16.
+    outcome = classify("1,10 2,20 3,90", "0,16", "--label", 2, "--result", "mean", "-k", "1-3")
+    assert [scores["rmse"] for scores in outcome.summary["by_k"]] == [6, 1, 24]
+    assert outcome.results == ["15"]
+
+
+def test_mean_of_text_is_refused(classify):
+    assert "needs numbers" in classify("1,a 2,b", 0, "-k", 1, "--result", "mean", status=1).err
+
+
+@pytest.mark.parametrize("plan", ["map", "sort", "join"])
+@pytest.mark.parametrize("side", ["queries", "train"])
+@pytest.mark.parametrize("row", [",1,a", "1x,1,a", "nan,1,a", "1"])
+def test_bad_row_is_named_and_nothing_is_written(drive, write, plan, side, row):
+    good = "x,y,label\n" + "0,0,a\n" * 8
+    queries, train = (write(name, good + f"{row}\n" * (name == side)) for name in ("queries", "train"))
+    outcome = drive("knn", queries, "--train", train, "-k", 1, "--plan", plan, status=1)
+    assert f"{side}, line 10: " in outcome.err
+    assert not outcome.folder.exists()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-k 0",
+        "-k 1-3 --result neighbours",
+        "--max-distance 1",
+        "--vote distance --result neighbours",
+        "--ties nearest --result mean",
+        "--balance --result mean",
+        "--p 3",
+        "--plan fast",
+    ],
+)
+def test_options_that_make_no_sense_are_refused(drive, options):
+    assert options.split()[0].strip("-") in drive("knn", *options.split(), status=2).err.splitlines()[-1]
 
 
 def test_numeric_labels_tie_by_value(classify):
@@ -137,6 +198,15 @@ def test_skipped_rows_keep_their_lines(drive, write, plan):
     assert [outcome.summary[name] for name in ("rows", "skipped", "scored", "correct")] == [3, 1, 2, 1]
     listed = (outcome.folder / "skipped/part-00000").read_text().splitlines()
     assert sorted(line.split("\t")[1] for line in listed) == ["q,,a", "x1,a"]
+
+
+@pytest.mark.parametrize("plan", ["map", "sort", "join"])
+def test_a_part_may_hold_only_skipped_rows(drive, write, plan):
+    for side, good in (("train", "0,a\n1,a\n9,b\n"), ("queries", "1,a\n8,b\n")):
+        write(f"{side}/1", f"x,label\n{good}")
+        folder = write(f"{side}/2", "x,label\nnan,a\n").parent.parent
+    options = "--train", folder / "train", "-k", 1, "--skip-bad-rows", "--plan", plan, "--splits", 4
+    assert drive("knn", folder / "queries", *options).results == ["a", "b", "\\N"]
 
 
 PUBLISHED = {

@@ -6,6 +6,7 @@ from sklearn import metrics, model_selection, neighbors
 
 from mr_algos.knn import keys
 from mr_algos.knn.mr_sort import MRKnnSort
+from mr_algos.knn.search import Search
 
 METRICS = ["euclidean", "manhattan", "chebyshev", "minkowski", "cosine"]
 
@@ -86,6 +87,16 @@ def test_auto_chooses_by_memory_and_the_lines_stay_the_same(drive, write, train_
     assert outcome.summary["plan"] == plan
     assert f"Plan {plan}:" in outcome.err
     assert outcome.lines == drive("knn", *files, "--plan", "map").lines
+
+
+def test_a_range_of_k_searches_each_query_once(drive, write, monkeypatch):
+    rows = np.random.default_rng(3).integers(50, size=(20_300, 3))
+    files = write("queries", rows[300:]), "--train", write("train", rows[:300]), "--label", 3
+    searched, search = [], Search.neighbours
+    monkeypatch.setattr(Search, "neighbours", lambda self, rows, _: searched.append(len(rows[0])) or search(self, rows))
+    outcome = drive("knn", *files, "-k", "1-5", "--memory", 12)
+    assert sum(searched) == 20_000
+    assert outcome.lines == drive("knn", *files, "-k", outcome.summary["k"]).lines
 
 
 def test_join_runs_in_subprocesses(drive, data):

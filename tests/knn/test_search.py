@@ -1,10 +1,15 @@
 """The search against a float64 brute force, on data made to trip it."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 from mr_algos.distances import Metric
-from mr_algos.knn.search import Rows, Search
+from mr_algos.knn.lists import NO_ROW
+from mr_algos.knn.search import Rows, Search, Sweep, search_for
 
 KINDS = ["clustered", "grid", "duplicates", "offset", "outliers", "tiny", "far groups", "flat"]
 
@@ -46,7 +51,7 @@ def test_search_equals_brute_force(kind, columns):
     train, queries = np.split(awkward(generator, kind, 2130, columns), [2100])
     k = int(generator.integers(1, 40))
     rows, costs = brute_force(train, queries, k)
-    for expected_queries in (1, 5000):  # a scan; then the tree, cells or a projection
+    for expected_queries in (1, 90, 5000):  # no index; one cell; then the tree, cells or a projection
         found = search(train, queries, k, expected_queries)
         assert np.array_equal(found.positions, rows)
         assert np.array_equal(found.costs, costs)
@@ -58,6 +63,38 @@ def test_other_norms_equal_brute_force(kind, p):
     for columns in (2, 12):
         train, queries = np.split(awkward(np.random.default_rng(columns), kind, 2200, columns), [2100])
         assert np.array_equal(search(train, queries, 7, 5000, p).positions, brute_force(train, queries, 7, p)[0])
+
+
+@pytest.mark.parametrize("kind", ["clustered", "grid", "duplicates"])
+@pytest.mark.parametrize(("rows", "columns"), [(200, 3), (2500, 3), (200, 20), (2500, 20)])
+def test_own_group_is_never_met(kind, rows, columns):
+    generator = np.random.default_rng(rows + columns)
+    train, positions = awkward(generator, kind, rows, columns), np.arange(rows)
+    order, _ = brute_force(train, train[:90], rows)
+    crowded = np.where(positions % 20 == 0, positions, 1)  # on 200 rows, this group's lists come up short
+    for groups, k in ((positions, 3), (generator.integers(5, size=rows), 70), (crowded, 12)):
+        expected = [[*line[groups[line] != groups[query]], *[NO_ROW] * k][:k] for query, line in enumerate(order)]
+        both = Rows(train, positions, np.zeros(rows, np.int32), groups)
+        for expected_queries in (1, 5000):
+            found = Search(both, Metric(), k, expected_queries).neighbours(both.take(slice(90)))
+            assert found.positions.tolist() == expected
+
+
+def test_few_queries_sweep_the_parts():
+    train, queries = np.split(awkward(np.random.default_rng(0), "grid", 9020, 6), [9000])
+    rows = Rows(train, np.arange(9000), np.zeros(9000, np.int32))
+    parts = [rows.take(slice(*ends)) for ends in ((0, 2), (2, 2), (2, 8000), (8000, 9000))]
+    sweep = search_for(parts, Metric(), 5, len(queries))
+    assert isinstance(sweep, Sweep)
+    assert np.array_equal(sweep.neighbours(Rows(queries, np.arange(20))).positions, brute_force(train, queries, 5)[0])
+
+
+def test_plainest_processor_gives_the_same_lists():
+    """Without AVX-512 the lanes are half as wide, as on ARM, and here nothing is fused."""
+    chosen = "test_search_equals_brute_force and (grid or offset) and (4- or 150-)"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", chosen]
+    variables = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    assert "4 passed" in subprocess.check_output(command, env=variables, text=True)
 
 
 @pytest.mark.parametrize("p", [1.5, 7.5])
