@@ -64,6 +64,10 @@ WIDE = [
     Workload("knn-chebyshev", "knn", TABLE, 10, "scipy faiss", "--metric chebyshev"),
     Workload("knn-minkowski", "knn", SMALL_TABLE, 10, "scipy", "--metric minkowski --p 3"),
     Workload("knn-cosine", "knn", TABLE, 10, EITHER, "--metric cosine"),
+    *(
+        replace(STANDARD[1], name=f"knn-table-{metric.split()[0]}", peers="sklearn", options=f"--metric {metric}")
+        for metric in ("euclidean", "manhattan", "chebyshev", "minkowski --p 3", "cosine")
+    ),
     Workload("knn-plan-map", "knn", TABLE, 10, EITHER, "--plan map"),
     Workload("knn-plan-sort", "knn", TABLE, 10, EITHER, "--plan sort"),
     Workload("knn-plan-join", "knn", SPACE, 10, "pykdtree", "--plan join"),
