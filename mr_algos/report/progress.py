@@ -72,6 +72,7 @@ def _draw(title: str, counts: dict[str, _Count], finished: Event) -> None:
             bar.bar_format = _COUNTING if 0 < bar.initial < bar.n < bar.total else clock
             bar.refresh()
             finished.wait(_FRAME_SECONDS)
+        bar.clear()  # closing does not, since `update` was never called
 
 
 def told_of(lines: Iterator[bytes], total: int, advance: Advance) -> Iterator[bytes]:
