@@ -14,6 +14,7 @@ from mrjob.local import LocalMRJobRunner
 from mr_algos.errors import MachineError
 from mr_algos.mapreduce.job import BlockJob
 from mr_algos.mapreduce.splits import plan_splits
+from mr_algos.mapreduce.task import LIFELINE_VARIABLE
 from mr_algos.parallel import cores
 from mr_algos.records.lines import file_chunks, with_plain_ends
 from mr_algos.records.table import whole_files
@@ -37,7 +38,9 @@ class LocalRunner(LocalMRJobRunner):  # type: ignore[misc]
         self._opts["local_tmp_dir"] = str(session.scratch)
         files = whole_files(self.job.work.tables)
         self.job.write_work({f"file://{file.table}/{file.source}": [file] for file in files})
-        self.run()
+        self._lifeline, held = os.pipe()
+        with open(self._lifeline), open(held, "w"):
+            self.run()
         for task, part in enumerate(sorted(Path(self._output_dir).glob("part-*"))):
             results.take_notes(part)
             results.take_rows(task, part)
@@ -100,7 +103,10 @@ class LocalRunner(LocalMRJobRunner):  # type: ignore[misc]
     def _invoke(
         self, command: list[str], stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes], cwd: str, env: dict[str, str]
     ) -> None:
-        process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd, env=env)
+        env = env | {LIFELINE_VARIABLE: str(self._lifeline)}
+        process = subprocess.Popen(
+            command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd, env=env, pass_fds=[self._lifeline]
+        )
         self._processes.add(process)
         read = 0
         while process.returncode is None:

@@ -99,7 +99,9 @@ class Session(ExitStack):
 
     def open(self, inputs: Sequence[StrPath]) -> Columns:
         """Open the parts of one table."""
-        sources = open_sources(inputs, self.options, self.scratch, self.cluster.inputs.open if self.cluster else None)
+        self.stage, remote = "opening the input", self.cluster.inputs.open if self.cluster else None
+        with self.progress(None):
+            sources = open_sources(inputs, self.options, self.scratch, remote)
         for source in sources if self.result else ():
             assert self.result
             self.result.check_input(source.name)

@@ -10,12 +10,14 @@ import stat
 import sys
 from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES
+from threading import Thread
 
 from mr_algos.mapreduce.notes import note, notes_last
 
 # What a cluster calls the unpacked archives in a task's folder.
 CODE, DEPENDENCIES = "mr_algos_code", "mr_algos_deps"
 NODE_VARIABLE = "MR_ALGOS_ON_NODE"
+LIFELINE_VARIABLE = "MR_ALGOS_LIFELINE"  # a pipe that closes when the local runner ends, however it ends
 
 
 def _check_python() -> None:
@@ -59,7 +61,14 @@ def job_class(name: str) -> type:
         raise ImportError(f"the node {platform.node()} cannot run tasks: {cause}") from None
 
 
+def _end_with_driver(lifeline: int) -> None:
+    os.read(lifeline, 1)
+    os._exit(1)
+
+
 def main() -> None:
+    if LIFELINE_VARIABLE in os.environ:
+        Thread(target=_end_with_driver, args=[int(os.environ[LIFELINE_VARIABLE])], daemon=True).start()
     options = sys.argv[1:]
     try:
         job = job_class(options.pop(2))

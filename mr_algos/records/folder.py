@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -16,6 +17,8 @@ FORMAT_VERSION = 1
 _OURS = {"rows", "skipped", "iterations", "summary.json", "model.json", "centres.txt", "report.html"}
 _OURS |= {"rules.txt", "rules.sql", "tree.dot"}
 
+_OURS_WITHIN = re.compile(r"(rows|skipped)/part-\d+|iterations/\d+\.txt|(\w+/)?\.DS_Store")
+
 
 def is_remote(path: StrPath) -> bool:
     return is_uri(os.fspath(path)) and not os.fspath(path).startswith("file://")
@@ -28,7 +31,7 @@ def is_result(names: Iterable[str], summary: bytes) -> bool:
     except ValueError:
         return False
     ours = isinstance(content, dict) and {"format_version", "columns", "passes", "jobs"} <= content.keys()
-    return ours and set(names) - {".DS_Store"} <= _OURS
+    return ours and all(name in _OURS or _OURS_WITHIN.fullmatch(name) for name in names)
 
 
 class Destination(ABC):
@@ -40,8 +43,8 @@ class Destination(ABC):
         self.name, self.overwrite = name, overwrite
 
     @abstractmethod
-    def names(self) -> list[str] | None:
-        """What is there now, or None if it does not exist."""
+    def entries(self, within: str = "") -> dict[str, bool] | None:
+        """The names in it, or in a folder of it, and whether each is a folder. None if it does not exist."""
 
     @abstractmethod
     def summary(self) -> bytes:
@@ -59,11 +62,15 @@ class Destination(ABC):
         """Remove what is left over. An earlier result goes back if no new one took its place."""
 
     def check_destination(self) -> None:
-        if (names := self.names()) is None:
+        if (entries := self.entries()) is None:
             return
         if not self.overwrite:
             raise UsageError(f"{self.name} exists; add --overwrite to replace an earlier result, or choose another -o")
-        if names and not is_result(names, self.summary()):
+        folders = [name for name, is_folder in entries.items() if is_folder and name in _OURS]
+        inner = {
+            f"{name}/{entry}" + "/" * deep for name in folders for entry, deep in (self.entries(name) or {}).items()
+        }
+        if entries and not is_result([*entries, *inner], self.summary()):
             raise UsageError(f"{self.name} holds more than an earlier result, so it is not replaced; choose another -o")
 
     def check_input(self, path: StrPath) -> None:
@@ -87,10 +94,11 @@ class ResultFolder(Destination):
         self.path = self._workplace / "new"
         self.path.mkdir()
 
-    def names(self) -> list[str] | None:
-        if not self.destination.exists():
+    def entries(self, within: str = "") -> dict[str, bool] | None:
+        folder = self.destination / within
+        if not folder.exists():
             return None
-        return os.listdir(self.destination) if self.destination.is_dir() else ["a file"]
+        return {entry.name: entry.is_dir() for entry in folder.iterdir()} if folder.is_dir() else {"a file": False}
 
     def summary(self) -> bytes:
         summary = self.destination / "summary.json"

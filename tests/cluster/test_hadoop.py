@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tarfile
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -99,7 +100,10 @@ def test_attempts_that_are_killed_half_way_do_not_change_the_answer(drive, write
 )
 def test_a_signal_ends_the_application_and_leaves_nothing(remote, runner, stop):
     command = [*SAMPLE, "-r", *runner, f"{remote}/temporary", "--setup", "sleep 300", "-o", f"{remote}/result"]
-    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True, process_group=0) as driver:
+    heeding = partial(signal.signal, stop, signal.SIG_DFL)  # a shell's background jobs ignore SIGINT
+    with subprocess.Popen(
+        command, cwd=ROOT, stderr=subprocess.PIPE, text=True, process_group=0, preexec_fn=heeding
+    ) as driver:
         application = next(match[0] for line in driver.stderr if (match := re.search(APPLICATION, line)))
         os.killpg(driver.pid, stop)
         assert (driver.stderr.read(), driver.wait()) == ("interrupted\n", 128 + stop)

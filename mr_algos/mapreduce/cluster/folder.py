@@ -32,11 +32,11 @@ class RemoteFolder(Destination):
                 raise
             raise UsageError(f"cannot write {destination}: {cause(error)}") from None
 
-    def names(self) -> list[str] | None:
-        found = self.files.entry(self.uri)
+    def entries(self, within: str = "") -> dict[str, bool] | None:
+        found = self.files.entry(f"{self.uri}/{within}")
         if found is None:
             return None
-        return [entry.name for entry in self.files.entries(self.uri)] if found.is_folder else ["a file"]
+        return {e.name: e.is_folder for e in self.files.entries(found.uri)} if found.is_folder else {"a file": False}
 
     def summary(self) -> bytes:
         found = self.files.entry(f"{self.uri}/summary.json")
