@@ -1,12 +1,11 @@
-"""How well, and how fast, CLTree's maths finds known clusters, beside scikit-learn's K-Means and HDBSCAN.
+"""How well CLTree finds known clusters, beside scikit-learn's K-Means and HDBSCAN.
 
-    python -m benchmarks.cltree_quality [public] [generated] [nothing] [speed] [--first-seed N]
+    python -m benchmarks.cltree_quality [public] [generated] [nothing] [--first-seed N]
 
 The public sets are read from the folder that MR_ALGOS_DATA names.
 """
 
 import argparse
-import time
 from dataclasses import replace
 from functools import partial
 
@@ -14,19 +13,17 @@ import numpy as np
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from mr_algos.cltree.clusters import find_clusters
-from mr_algos.cltree.rules import find_rules
 from mr_algos.cltree.settings import Settings
-from mr_algos.parallel import cores, parallel_map
 from tests.cltree import shapes
 
 HEADINGS = ["Gain", "Ratio", "HDBSCAN", "Gain, no noise", "Ratio, no noise", "K-Means"]
-HDBSCAN_MOST_CELLS = 200_000  # it takes minutes on the larger tables
+HDBSCAN_MOST_CELLS = 320_000  # it takes minutes on the larger tables
 GENERATED = {
     "crescents, 3,000 rows": partial(shapes.crescents, 3000),
     "rings, 3,000 rows": partial(shapes.rings, 3000),
     "slanted ellipses, 3,000 rows": partial(shapes.ellipses, 3000),
     "8 blobs, 5,000 x 6": partial(shapes.blobs, 5000, columns=6),
+    "8 blobs, 5,000 x 12": partial(shapes.blobs, 5000, columns=12),
     "5 subspace clusters, 100,000 x 20": partial(shapes.subspace, 100_000),
     "the same, Gaussian": partial(shapes.subspace, 100_000, gaussian=True),
     "7 subspace clusters, 100,000 x 30": partial(shapes.subspace, 100_000, columns=30, clusters=7),
@@ -39,9 +36,10 @@ def scores(features, truth, kinds=None):
     """Adjusted Rand indices under HEADINGS. Methods without noise are not scored on true noise rows."""
     real, with_noise, without = truth >= 0, [], []
     for criterion in ("gain", "ratio"):
-        model, _ = shapes.fit(features, kinds=kinds, settings=Settings(criterion))
-        with_noise.append(adjusted_rand_score(truth, model.assign(features)))
-        without.append(adjusted_rand_score(truth[real], replace(model, no_noise=True).assign(features[real])))
+        model, _ = shapes.fit(features, kinds=kinds, settings=Settings(criterion), no_noise=True)
+        plain = replace(model, no_noise=False, profiles_decide=False)
+        with_noise.append(adjusted_rand_score(truth, plain.assign(features)))
+        without.append(adjusted_rand_score(truth[real], model.assign(features[real])))
     hdbscan = kmeans = np.nan
     if kinds is None:
         found = KMeans(len(set(truth[real])), n_init=10 if features.size < 10**6 else 1, random_state=0)
@@ -66,7 +64,7 @@ def public(_):
     if folder is None:
         print("Skipped the public sets: MR_ALGOS_DATA is not set.")
         return
-    for sets in (shapes.standard_sets, shapes.shape_sets):
+    for sets in (shapes.standard_sets, shapes.shape_sets, shapes.writing_sets):
         print_heading()
         table = []
         for name, features, truth in sets(folder):
@@ -88,33 +86,16 @@ def nothing(first_seed):
     for seed in range(first_seed, first_seed + 100):
         features, kinds = shapes.even(seed)
         empty += not shapes.fit(features, kinds=kinds)[0].clusters
-        shape = (300, 1000, 5000, 20_000)[seed % 4], (1, 2, 3, 5, 10)[seed % 5]
+        shape = (300, 1000, 5000, 20_000)[seed % 4], (1, 2, 3, 10, 20)[seed % 5]
         single += len(shapes.fit(np.random.default_rng(seed).normal(size=shape))[0].clusters) == 1
     print(f"\nEven noise gave no cluster in {empty} of 100 runs; one Gaussian gave one in {single} of 100.")
 
 
-def seconds(features):
-    """The time for every step but taking the sample, which is the reader's work."""
-    sample, splits = shapes.take_sample(features), len(features) // 50_000
-    start = time.perf_counter()
-    grid = shapes.lay_grid(sample)
-    model = find_clusters(grid, shapes.grow(features, grid, sample, splits=splits), sample, Settings())
-    find_rules(model, sample)
-    parallel_map(model.assign, np.array_split(features, splits))
-    return time.perf_counter() - start
-
-
-def speed(first_seed):
-    for rows in (100_000, 1_000_000):
-        times = [seconds(shapes.subspace(rows, seed)[0]) for seed in range(first_seed, first_seed + 5)]
-        print(f"{rows:,} x 20 on {cores()} threads: a median of {np.median(times):.2f} s over 5 tables")
-
-
 def main():
-    parts = {part.__name__: part for part in (public, generated, nothing, speed)}
+    parts = {part.__name__: part for part in (public, generated, nothing)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts), help="all by default")
-    parser.add_argument("--first-seed", type=int, default=1000, help="constants were chosen on seeds below 100")
+    parser.add_argument("--first-seed", type=int, default=10_000, help="constants were chosen on lower seeds")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part named {min(unknown)}")

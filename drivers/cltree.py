@@ -22,7 +22,7 @@ def add_options(parser: Parser) -> Parser:
     add("--criterion", metavar="gain|ratio", help="how to score a cut: gain (default), or ratio for CLTree-R")
     add("--max-depth", type=int, metavar="D", help="the most cuts from the root to a leaf (60)")
     add("--min-y", type=share, metavar="SHARE", help="the smallest cluster, as a share of the rows (0.5%%)")
-    add("--min-rd", type=share, metavar="SHARE", help="the sparsest part of a cluster, relative to its core (1%%)")
+    add("--min-rd", type=share, metavar="SHARE", help="the sparsest part of a cluster, relative to its core (0)")
     add("--no-noise", action="store_true", help="give every row its likeliest cluster")
     add("--sql", metavar="DIALECT", help="of rules.sql: standard (default), sqlite or spark")
     parser.add_common()

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mr_algos.arrays import Floats, Ints
-from mr_algos.cltree.grid import Grid
+from mr_algos.cltree.grid import MISSING, Grid
 from mr_algos.cltree.likelihood import Profile, likeliest
-from mr_algos.cltree.tree import Cut, Tree
+from mr_algos.cltree.tree import NO_LEAF, Cut, Tree
 
 NOISE = -1
 
@@ -28,7 +28,12 @@ class Cluster(NamedTuple):
 
 @dataclass(frozen=True)
 class Clustering:
-    """`clusters` are largest first. With `no_noise`, a row outside them all goes to the likeliest."""
+    """`clusters` are largest first. There is a profile for each, and a last one for noise.
+
+    The tree labels a row, unless the row lacks a number along one of the `gappy_axes`: then the profiles do.
+    With `no_noise`, the clusters' profiles also take every row that would be noise, and with `profiles_decide`
+    they take all rows.
+    """
 
     grid: Grid
     tree: Tree
@@ -37,6 +42,8 @@ class Clustering:
     profiles: tuple[Profile, ...]
     table_rows: int
     no_noise: bool = False
+    gappy_axes: tuple[int, ...] = ()
+    profiles_decide: bool = False
 
     @cached_property
     def decisions(self) -> tuple[Tree, tuple[int, ...]]:
@@ -65,12 +72,22 @@ class Clustering:
         leaf_rows, clusters = zip(*leaves, strict=True)
         return Tree(tuple(cuts), leaf_rows), clusters
 
+    @property
+    def candidates(self) -> tuple[Profile, ...]:
+        """The profiles that may win a row."""
+        return self.profiles[:-1] if self.no_noise else self.profiles
+
     def assign(self, features: Floats) -> Ints:
         """Each row's cluster, or NOISE. With no clusters, every row is noise even under `no_noise`."""
-        tree, leaf_clusters = self.decisions
-        leaves = tree.leaves(self.grid.cells(features), np.zeros(len(features), np.uint64))
+        if self.profiles_decide:
+            return likeliest(self.grid, self.candidates, features)
+        (tree, leaf_clusters), cells = self.decisions, self.grid.cells(features)
+        leaves = tree.leaves(cells, np.zeros(len(features), np.uint64))
         clusters: Ints = np.array([*leaf_clusters, NOISE], np.int64)[leaves]  # NO_LEAF picks the last
-        if self.no_noise and self.clusters:
-            strays = clusters == NOISE
-            clusters[strays] = likeliest(self.grid, self.profiles, features[strays])
+        undecided = (cells[:, list(self.gappy_axes)] == MISSING).any(axis=1) & (leaves != NO_LEAF)
+        if self.no_noise:
+            undecided |= clusters == NOISE
+        if self.clusters and undecided.any():
+            chosen = likeliest(self.grid, self.candidates, features[undecided])
+            clusters[undecided] = np.where(chosen == len(self.clusters), NOISE, chosen)
         return clusters

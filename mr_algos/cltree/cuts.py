@@ -6,12 +6,11 @@ import numpy as np
 
 from mr_algos.arrays import Floats, Hashes, Ints, Mask
 from mr_algos.cltree.grid import MISSING, Cells, Grid
-from mr_algos.cltree.histograms import log_ratio, look_ahead, unevenness, valley
+from mr_algos.cltree.histograms import MOST_BINS, log_ratio, look_ahead, unevenness, valley
 from mr_algos.cltree.tree import Cut, Region
 from mr_algos.compiled import inline, kernel
 
 FEWEST_BINS = 8
-MOST_BINS = 256
 ROOT_MARGIN = 6.0  # added to the G that the root needs, since one false cut there invents structure
 # A valley's z squared must reach these shares of ln(axes * rows) and of the node's best G. Without the
 # second, chance dips shred large clusters.

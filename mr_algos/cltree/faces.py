@@ -1,7 +1,7 @@
 """Grouping leaves by the faces that they share, which works in any number and kind of columns.
 
-Each dense leaf first joins the basin that covers most of its face. Touching basins then merge, the most
-alike first, unless a valley parts them or they lie along different axes, as crossing subspace clusters do.
+Each dense leaf first joins the basin that covers most of its face. Touching basins then merge, the densest
+link first, unless a valley parts them or they lie along different axes, as crossing subspace clusters do.
 """
 
 import math
@@ -17,12 +17,11 @@ JOINING_COVER = 0.25  # the share of a leaf's face that a basin must cover to ta
 LINKING_COVER = 0.05  # and to count as touching it
 # Two groups stay apart if any of these is reached.
 VALLEY_DROP, VALLEY_Z = 2.5, 3.0  # how much sparser the leaf between them is, and how surely
-HULL_GROWTH = 10.0  # the volume of the box round both, over the sum of their own
+HULL_GROWTH = 6.0  # the volume of the box round both, over the sum of their own
 HULL_GROWTH_ACROSS_CATEGORIES = 2.0  # lower, since any two sets of categories touch
 DILUTION = 30.0  # a group's density, over that of the box round both
-FEWEST_TO_DILUTE = 30  # the box of fewer rows is mostly chance
-FAINTEST = 1.1  # of the table's average density; a fainter group is a stray piece of another's fringe
-SWEEPS = (0.25, 0.5, 0.75, 1.0, 1.0)  # each sweep merges the pairs whose separation is below its limit
+CORE = 0.01  # the leaves that shape a group's box have this share of its density
+SWEEPS = 2  # groups that have grown are judged again
 
 
 class Link(NamedTuple):
@@ -38,8 +37,9 @@ class Group:
         self.members = members = members[np.argsort(-leaves.density[members], kind="stable")]
         self.rows = int(leaves.rows[members].sum())
         self.level, self.level_rows = leaves.level(members)
+        members = members[leaves.density[members] >= self.level + math.log(CORE)]
         grid, widths = leaves.grid, leaves.widths[members]
-        weights = (leaves.rows[members] / self.rows)[:, None]
+        weights = (leaves.rows[members] / leaves.rows[members].sum())[:, None]
         middles = leaves.low[members] / grid.sizes + widths / 2
         mean = (middles * weights).sum(axis=0)
         reach = np.sqrt(((3 * (middles - mean) ** 2 + widths**2 / 4) * weights).sum(axis=0))
@@ -54,23 +54,16 @@ def group_by_faces(leaves: Leaves, smallest: float) -> Ints:
     homes = np.full(len(leaves.rows), NO_GROUP)
     links = fill_basins(leaves, homes)
     groups = {home: Group(leaves, np.flatnonzero(homes == home)) for home in set(homes[leaves.dense].tolist())}
-    known: dict[tuple[Group, Group, Link], float] = {}
-    for limit in SWEEPS:
+    for _ in range(SWEEPS):
         judged = set()
         for link in links:
             first, second = sorted((int(homes[link.leaf]), int(homes[link.basin])))
             if first == second or (first, second, link.across_categories) in judged:
                 continue
             judged.add((first, second, link.across_categories))  # by their densest link alone
-            pair = groups[first], groups[second], link
-            if pair not in known:
-                known[pair] = _separation(leaves, *pair, smallest)
-            if known[pair] < limit:
+            if not _are_apart(leaves, groups[first], groups[second], link, smallest):
                 members = np.append(groups[first].members, groups.pop(second).members)
                 homes[members], groups[first] = first, Group(leaves, members)
-    for group in groups.values():
-        if group.level < math.log(FAINTEST):
-            homes[group.members] = NO_GROUP
     return homes
 
 
@@ -99,19 +92,17 @@ def _volume(leaves: Leaves, low: Floats, high: Floats, categories: Mask) -> floa
     return float(np.log(high - low).sum() + np.log((categories * shares).sum(axis=1)).sum())
 
 
-def _separation(leaves: Leaves, first: Group, second: Group, link: Link, smallest: float) -> float:
-    """The strongest reason to keep two groups apart, scaled so that 1 is enough."""
+def _are_apart(leaves: Leaves, first: Group, second: Group, link: Link, smallest: float) -> bool:
     low, high = np.minimum(first.low, second.low), np.maximum(first.high, second.high)
     hull = _volume(leaves, low, high, first.categories | second.categories)
     growth = HULL_GROWTH_ACROSS_CATEGORIES if link.across_categories else HULL_GROWTH
-    reasons = [float(hull - np.logaddexp(first.volume, second.volume)) / math.log(growth)]
-    for group in (first, second):
-        if group.rows >= max(smallest, FEWEST_TO_DILUTE):
-            dilution = math.log(group.rows / (first.rows + second.rows)) + hull - group.volume
-            reasons.append(dilution / math.log(DILUTION))
+    if hull - np.logaddexp(first.volume, second.volume) >= math.log(growth):
+        return True
+    large = [group for group in (first, second) if group.rows >= smallest]
+    both = math.log(first.rows + second.rows) - hull
+    if any(math.log(group.rows) - group.volume - both >= math.log(DILUTION) for group in large):
+        return True
     lower = min(first, second, key=lambda group: group.level)
     error = math.sqrt(1 / lower.level_rows + 1 / leaves.rows[link.leaf])
-    valley = float(lower.level - leaves.density[link.leaf]) / max(math.log(VALLEY_DROP), VALLEY_Z * error)
-    # Just under 1: a small group waits for the last sweeps, by when it may have grown.
-    reasons.append(valley if min(first.rows, second.rows) >= smallest else min(valley, 0.9))
-    return max(reasons)
+    drop = float(lower.level - leaves.density[link.leaf])
+    return len(large) == 2 and drop >= max(math.log(VALLEY_DROP), VALLEY_Z * error)

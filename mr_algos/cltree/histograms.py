@@ -8,6 +8,7 @@ import math
 from mr_algos.arrays import Floats
 from mr_algos.compiled import inline
 
+MOST_BINS = 256
 CATEGORY_PRICE = 1.4  # 2 ln 2: sorting by density lets each category choose its side
 VALLEY_DEPTH = 1.25  # with many rows, even a shallower ripple is significant
 WIDEST_VALLEY = 64

@@ -1,10 +1,13 @@
 """The geometry of a counted tree's leaves: how dense each is, and which touch."""
 
+import math
+
 import numpy as np
 
 from mr_algos.arrays import Floats, Ints, Mask
 from mr_algos.cltree.grid import Grid
-from mr_algos.cltree.tree import Tree
+from mr_algos.cltree.histograms import log_ratio
+from mr_algos.cltree.tree import Region, Tree
 from mr_algos.compiled import kernel
 
 # Noise is even if the density of three quarters of the space is within BACKGROUND_SPREAD times that of
@@ -20,8 +23,8 @@ class Leaves:
     `dense` lists the leaves that stand out from the noise, densest first.
     """
 
-    def __init__(self, grid: Grid, tree: Tree) -> None:
-        self.grid, self.rows = grid, np.array(tree.leaf_rows, np.int64)
+    def __init__(self, grid: Grid, tree: Tree, smallest: float) -> None:
+        self.grid, self.tree, self.rows = grid, tree, np.array(tree.leaf_rows, np.int64)
         self.total_rows = max(sum(tree.leaf_rows), 1)
         self.low, self.high, self.allowed = (np.array(part) for part in zip(*tree.regions(grid), strict=True))
         category_widths = (self.allowed * grid.shares).sum(axis=2)
@@ -33,9 +36,27 @@ class Leaves:
         order = np.argsort(-self.density, kind="stable")
         space = np.exp(self.volume[order] - self.volume.max()).cumsum()
         high, middle, low = self.density[order[np.searchsorted(space, space[-1] * np.array([0.25, 0.5, 0.9]))]]
-        self.has_even_noise = bool(high < low + np.log(BACKGROUND_SPREAD))
-        floor = max(middle + np.log(BACKGROUND_MARGIN) if self.has_even_noise else -np.inf, np.log(SPARSEST))
+        floor = math.log(SPARSEST)
+        if high < low + math.log(BACKGROUND_SPREAD):
+            floor = max(floor, middle + math.log(BACKGROUND_MARGIN))
+            if self.rows[self.density >= floor].sum() < smallest:  # the tree has found a rise, but only a gentle one
+                floor = 0.0
         self.dense: Ints = order[self.density[order] >= floor]
+
+    def telling_axes(self, least: float) -> Mask:
+        """The axes whose cuts, beyond what chance gives, have a G of at least `least` in all."""
+        grid, tree = self.grid, self.tree
+        gains, waiting = np.zeros(len(grid.axes)), [Region.whole(grid)]
+        for node, cut in enumerate(tree.cuts):
+            region = waiting.pop()
+            if cut is not None:
+                left, right = region.divide(cut)
+                waiting += right, left
+                rows, left_rows = tree.node_rows[node : node + 2]
+                share = left.width(grid, cut.axis) / region.width(grid, cut.axis)
+                g = 2 * (log_ratio(left_rows, rows * share) + log_ratio(rows - left_rows, rows * (1 - share)))
+                gains[cut.axis] += max(g - 2 * math.log(len(gains) * max(rows, 1)), 0)
+        return gains >= least
 
     def level(self, members: Ints) -> tuple[float, int]:
         """The density and the rows of the denser half of some leaves, which are given densest first."""

@@ -25,9 +25,8 @@ class Profile(NamedTuple):
 
 
 def fit_profiles(grid: Grid, features: Floats, cells: Cells, clusters: Ints, count: int) -> tuple[Profile, ...]:
-    """Fit `count` profiles to rows within the fences. Rows of a negative cluster are left out."""
-    kept = clusters >= 0
-    features, cells, clusters = features[kept], cells[kept], clusters[kept]
+    """Fit a profile to each of `count` clusters of rows within the fences, then one to the rows of none (-1)."""
+    clusters, count = np.where(clusters < 0, count, clusters), count + 1
     sizes = np.bincount(clusters, minlength=count)
     terms = []
     for index, axis in enumerate(grid.axes):
@@ -56,22 +55,39 @@ def _rounded(values: list[float]) -> tuple[float, ...]:
 
 def likeliest(grid: Grid, profiles: Sequence[Profile], features: Floats) -> Ints:
     """The profile of least cost for each row; a tie goes to the first."""
+    return _cheapest(grid, profiles, features)[0]
+
+
+def mean_log_density(grid: Grid, profiles: Sequence[Profile], features: Floats) -> float:
+    """How well the profiles describe some rows, against an even spread over the grid."""
+    costs, cells = _cheapest(grid, profiles, features)[1], grid.cells(features)
+    total = -costs.mean() / 2 - np.logaddexp.reduce([-profile.cost / 2 for profile in profiles])
+    for axis, column in zip(grid.axes, cells.T, strict=True):
+        if isinstance(axis, CategoryAxis):
+            total -= np.log(axis.shares)[column].mean()
+        else:
+            span = axis.edge(axis.size) - axis.edge(0)
+            total += math.log(span / math.sqrt(2 * math.pi)) * (column != MISSING).mean()
+    return float(total)
+
+
+def _cheapest(grid: Grid, profiles: Sequence[Profile], features: Floats) -> tuple[Ints, Floats]:
     terms = np.zeros((len(profiles), len(grid.axes), max(3, grid.shares.shape[1])))
     for cluster, profile in enumerate(profiles):
         for axis, own in enumerate(profile.terms):
             terms[cluster, axis, : len(own)] = own
     cells, values = grid.cells(features), np.ascontiguousarray(features[:, grid.positions], np.float64)
     costs, chosen = np.array([profile.cost for profile in profiles]), np.zeros(len(cells), np.int64)
-    _choose_cheapest(values, cells, grid.categorical, costs, terms, chosen)
-    return chosen
+    least = np.full(len(cells), np.inf)
+    _choose_cheapest(values, cells, grid.categorical, costs, terms, chosen, least)
+    return chosen, least
 
 
 @kernel
 def _choose_cheapest(
-    values: Floats, cells: Cells, categorical: Mask, costs: Floats, terms: Floats, chosen: Ints
+    values: Floats, cells: Cells, categorical: Mask, costs: Floats, terms: Floats, chosen: Ints, least: Floats
 ) -> None:
     for row in range(len(cells)):
-        least = math.inf
         for cluster in range(len(costs)):
             cost = costs[cluster]
             for axis in range(len(categorical)):
@@ -80,5 +96,5 @@ def _choose_cheapest(
                 elif cells[row, axis] != MISSING:
                     gap = values[row, axis] - terms[cluster, axis, 0]
                     cost += gap * gap * terms[cluster, axis, 1] + terms[cluster, axis, 2]
-            if cost < least:
-                least, chosen[row] = cost, cluster
+            if cost < least[row]:
+                least[row], chosen[row] = cost, cluster

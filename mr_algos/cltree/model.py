@@ -47,6 +47,8 @@ class CltreeModel(Model):
             "profiles": [profile._asdict() for profile in found.profiles],
             "table_rows": found.table_rows,
             "no_noise": found.no_noise,
+            "gappy_axes": found.gappy_axes,
+            "profiles_decide": found.profiles_decide,
         }
 
     @classmethod
@@ -61,8 +63,12 @@ class CltreeModel(Model):
         profiles = tuple(_read_profile(grid, **profile) for profile in saved["profiles"])
         owners = tuple(map(int, saved["leaf_clusters"]))
         _check(len(owners) == len(tree.leaf_rows), "the leaves do not match the cuts")
-        _check(NOISE <= min(owners) <= max(owners) < len(clusters) == len(profiles), "a cluster is lacking")
-        return cls(schema, Clustering(grid, tree, owners, clusters, profiles, saved["table_rows"], saved["no_noise"]))
+        _check(NOISE <= min(owners) <= max(owners) < len(clusters), "a cluster is lacking")
+        _check(not clusters or len(profiles) == len(clusters) + 1, "a profile is lacking")
+        gappy = tuple(map(int, saved["gappy_axes"]))
+        _check(all(axis in range(len(grid.axes)) for axis in gappy), "an axis is lacking")
+        ways = bool(saved["no_noise"]), gappy, bool(saved["profiles_decide"] and clusters and saved["no_noise"])
+        return cls(schema, Clustering(grid, tree, owners, clusters, profiles, saved["table_rows"], *ways))
 
 
 def _check(holds: bool, fault: str) -> None:

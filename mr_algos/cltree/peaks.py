@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from mr_algos.arrays import Floats, Ints
+from mr_algos.cltree.histograms import MOST_BINS, valley
 from mr_algos.compiled import inline, kernel
 from mr_algos.parallel import parallel_map, slices
 
@@ -45,6 +46,20 @@ def group_by_peaks(points: Floats, smallest: float) -> Ints:
     hills = np.empty(rows, np.int64)
     hills[order] = np.unique(parents, return_inverse=True)[1]
     return hills
+
+
+def group_by_valleys(values: Floats) -> Ints:
+    """Each value's hill along a line, which is parted at every valley of its histogram that chance cannot make."""
+    edges, waiting = [], [values]
+    while waiting:
+        part = waiting.pop()
+        bins = min(int(2 * math.sqrt(len(part))), MOST_BINS)
+        counts, places = np.histogram(part, bins)
+        z, edge = valley(np.append(0.0, counts.cumsum()), np.linspace(0, 1, bins + 1), bins, np.zeros((2, bins + 1)))
+        if z**2 > 2 * math.log(len(values)):
+            edges.append(places[edge])
+            waiting += part[part < places[edge]], part[part >= places[edge]]
+    return np.searchsorted(np.sort(edges), values, side="right")
 
 
 @kernel

@@ -1,37 +1,12 @@
-"""A model for drawing: its tree as Graphviz, and its leaves as boxes."""
-
-from typing import NamedTuple
-
-import numpy as np
+"""The tree as Graphviz."""
 
 from mr_algos.cltree.clustering import NOISE, Clustering, cluster_name
 from mr_algos.cltree.grid import CategoryAxis
-from mr_algos.cltree.wording import category_texts, membership_text, one_line, value_text
+from mr_algos.cltree.wording import membership_text, value_text
+from mr_algos.report.terminal import one_line
 
 COLOURS = 12  # in Graphviz's "set312" scheme
 LONGEST_LABEL = 200  # a cut may list hundreds of categories
-
-
-class Box(NamedTuple):
-    """A leaf's region by column name: (low, high) in the column's units, or its categories."""
-
-    cluster: int
-    rows: int
-    ranges: dict[str, tuple[float, float]]
-    categories: dict[str, list[str]]
-
-
-def leaf_boxes(model: Clustering) -> list[Box]:
-    boxes, tree = [], model.tree
-    for region, cluster, rows in zip(tree.regions(model.grid), model.leaf_clusters, tree.leaf_rows, strict=True):
-        box = Box(cluster, rows, {}, {})
-        for axis, low, high, allowed in zip(model.grid.axes, *region, strict=True):
-            if isinstance(axis, CategoryAxis):
-                box.categories[axis.name] = category_texts(axis, np.flatnonzero(allowed).tolist())
-            else:
-                box.ranges[axis.name] = axis.edge(int(low)), axis.edge(int(high))
-        boxes.append(box)
-    return boxes
 
 
 def to_graphviz(model: Clustering) -> str:

@@ -1,5 +1,6 @@
 """A short rule for each cluster. The tree assigns rows; a rule only sums a cluster up, and says how well."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from mr_algos.arrays import Array, Floats, Mask
 from mr_algos.cltree.clustering import Clustering
 from mr_algos.cltree.grid import CategoryAxis, NumberAxis, Sample
-from mr_algos.cltree.wording import membership_text, one_line, roundest, value_text
+from mr_algos.cltree.wording import membership_text, roundest, value_text
 from mr_algos.parallel import parallel_map
+from mr_algos.report.terminal import one_line
 
 DRAWN_ROWS = 50_000
 MOST_CONDITIONS = 5
-WORTH_SAYING = 0.03  # a condition must shut out this many other rows for each row of the cluster
+WORTH_SAYING = 0.03  # a condition must spare this many mistakes for each row of the cluster
 TAIL = 0.005  # the share of a cluster that each bound, and each omitted category, may leave out
 ALWAYS_LISTED = 0.05  # a category with this share of a cluster is in its rule, however common elsewhere
 SLACK = 0.03  # how far a bound may move outwards to a round value, as a share of the cluster's range
@@ -48,49 +50,57 @@ def _rule(model: Clustering, columns: list[Array], inside: Mask) -> Rule:
     members = np.flatnonzero(inside)
     if len(members) == 0:
         return Rule("(too few of its rows are in the sample to describe it)", 0.0, 0.0)
-    candidates = [
-        _categories(axis, column, column[members])
-        if isinstance(axis, CategoryAxis)
-        else _range(axis, column, column[members])
-        for axis, column in zip(model.grid.axes, columns, strict=True)
-    ]
+    candidates: list[_Condition] = []
+    for axis, column in zip(model.grid.axes, columns, strict=True):
+        own = column[members]
+        candidates += [_categories(axis, column, own)] if isinstance(axis, CategoryAxis) else _ranges(axis, column, own)
     worth = WORTH_SAYING * len(members)
 
-    def admitted(conditions: list[_Condition]) -> Mask:
-        others = ~inside
+    def meeting(conditions: list[_Condition]) -> Mask:
+        met = np.ones(len(inside), np.bool_)
         for condition in conditions:
-            others &= condition.holds
-        return others
+            met &= condition.holds
+        return met
+
+    def errors(met: Mask, condition: _Condition | None = None) -> int:
+        return int(np.count_nonzero((met & condition.holds if condition else met) != inside))
 
     chosen: list[_Condition] = []
     while len(chosen) < MOST_CONDITIONS:
-        others = admitted(chosen)
-        best = min(candidates, key=lambda condition: np.count_nonzero(others & condition.holds))
-        if np.count_nonzero(others & ~best.holds) < worth:
+        met = meeting(chosen)
+        best = min(candidates, key=partial(errors, met))
+        if errors(met) - errors(met, best) < worth:
             break
         chosen.append(best)
 
     # A later condition may make an earlier one, or one of its bounds, needless.
     for place in reversed(range(len(chosen))):
-        condition, others = chosen[place], admitted(chosen[:place] + chosen[place + 1 :])
-        needless = others & ~condition.holds
-        if np.count_nonzero(needless) < worth:
+        condition, met = chosen[place], meeting(chosen[:place] + chosen[place + 1 :])
+        if errors(met) - errors(met, condition) < worth:
             del chosen[place]
         elif condition.halves:
-            half = min(condition.halves, key=lambda half: np.count_nonzero(needless & half.holds))
-            if np.count_nonzero(needless & half.holds) < TAIL * len(members):
+            half = min(condition.halves, key=partial(errors, met))
+            if errors(met, half) - errors(met, condition) < TAIL * len(members):
                 chosen[place] = half
 
-    covered = int(np.count_nonzero(np.all([inside, *(condition.holds for condition in chosen)], axis=0)))
-    matched = covered + int(np.count_nonzero(admitted(chosen)))
-    text = " and ".join(condition.text for condition in chosen) or "any row"
-    return Rule(text, covered / len(members), covered / max(matched, 1))
+    met = meeting(chosen)
+    covered, text = int(np.count_nonzero(met & inside)), " and ".join(condition.text for condition in chosen)
+    return Rule(text or "any row", covered / len(members), covered / max(int(np.count_nonzero(met)), 1))
 
 
-def _range(axis: NumberAxis, column: Floats, own: Floats) -> _Condition:
-    name, known = one_line(axis.name), np.sort(own[~np.isnan(own)])
-    if len(known) == 0:
-        return _Condition(f"{name} = (missing)", np.isnan(column))
+def _ranges(axis: NumberAxis, column: Floats, own: Floats) -> list[_Condition]:
+    """The cluster's range. Where many of its cells are missing, also that, and the two together."""
+    known = np.sort(own[~np.isnan(own)])
+    conditions = [_range(axis, column, known)] if len(known) else []
+    if len(known) <= (1 - ALWAYS_LISTED) * len(own):
+        missing = _Condition(f"{one_line(axis.name)} = (missing)", np.isnan(column))
+        either = [_Condition(f"({part.text} or {missing.text})", part.holds | missing.holds) for part in conditions]
+        conditions += [missing, *either]
+    return conditions
+
+
+def _range(axis: NumberAxis, column: Floats, known: Floats) -> _Condition:
+    name = one_line(axis.name)
     tail = int(TAIL * len(known))
     low, high = float(known[tail]), float(known[-1 - tail])
     low, high = roundest(axis, low, -SLACK * (high - low)), roundest(axis, high, SLACK * (high - low))

@@ -49,8 +49,10 @@ def run_cltree(inputs: Inputs, options: CltreeOptions | None = None) -> Summary:
         table, schema = _open_table(session, inputs)
         sample, grid = _survey(session, table, options)
         tree = _grow(session, table, sample, grid, options)
-        model = CltreeModel(schema, find_clusters(grid, tree, sample, options.settings, options.no_noise))
-        rules = find_rules(model.clustering, sample)
+        session.stage = "merging the leaves"
+        with session.progress(None):
+            model = CltreeModel(schema, find_clusters(grid, tree, sample, options.settings, options.no_noise))
+            rules = find_rules(model.clustering, sample)
         summary, tally = label_rows(session, table, model)
         summary |= {"criterion": options.criterion, **_findings(model, rules, tally)}
         files = _files(model, summary, options) if options.output else {}
@@ -90,7 +92,9 @@ def _survey(session: Session, table: Table, options: CltreeOptions) -> tuple[Sam
 def _grow(session: Session, table: Table, sample: Sample, grid: Grid, options: CltreeOptions) -> Tree:
     """The tree, with counts from all the rows."""
     cap = min(RANGE_ROWS, RANGE_BYTES // (2 * len(grid.axes) + 16))
-    plan = plan_tree(grid, sample, options.settings, cap, options.random_seed)
+    session.stage = "growing the tree on the sample"
+    with session.progress(None):
+        plan = plan_tree(grid, sample, options.settings, cap, options.random_seed)
     if plan.is_complete:
         return plan.top
     tree = plan.graft(dict(session.run(MRGrow, [table], plan, stage="growing").of(Subtree)))

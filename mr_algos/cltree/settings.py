@@ -14,7 +14,7 @@ class Settings:
     criterion: str = "gain"
     max_depth: int = 60
     min_y: float = 0.005
-    min_rd: float = 0.01
+    min_rd: float = 0.0
 
     def smallest_cluster(self, rows: int) -> float:
         return max(FEWEST_ROWS, self.min_y * rows)

@@ -44,6 +44,8 @@ def to_sql(model: Clustering, dialect: str = "standard") -> str:
     words, noise = DIALECTS[dialect], _result(NOISE)
     if not model.clusters:
         return f"CASE WHEN 1 = 1 THEN {noise} END"
+    if model.profiles_decide:
+        return _likeliest(model, words)
     beyond = [
         f"{_column(axis, words)} NOT BETWEEN {_number(axis.low_fence)} AND {_number(axis.high_fence)}"
         for axis in model.grid.axes
@@ -51,10 +53,11 @@ def to_sql(model: Clustering, dialect: str = "standard") -> str:
     ]
     stray = "NULL" if model.no_noise else noise
     lines = ["CASE", *(f"  WHEN {test} THEN {stray}" for test in beyond)]
+    lines += [f"  WHEN {_column(model.grid.axes[axis], words)} IS NULL THEN NULL" for axis in model.gappy_axes]
     for tests, cluster in _leaves(model, words, 0, []):
         lines.append(f"  WHEN {' AND '.join(tests) or '1 = 1'} THEN {stray if cluster == NOISE else _result(cluster)}")
     dense = "\n".join([*lines, "END"])
-    return f"COALESCE({dense},\n{_likeliest(model, words)})" if model.no_noise else dense
+    return f"COALESCE({dense},\n{_likeliest(model, words)})" if model.no_noise or model.gappy_axes else dense
 
 
 def _leaves(model: Clustering, words: Dialect, node: int, tests: list[str]) -> Iterator[tuple[list[str], int]]:
@@ -85,11 +88,12 @@ def _test(axis: Axis, cut: Cut, words: Dialect) -> tuple[str, bool]:
 
 
 def _likeliest(model: Clustering, words: Dialect) -> str:
-    costs = least = [_cost(model, profile, words) for profile in model.profiles]
+    costs = least = [_cost(model, profile, words) for profile in model.candidates]
     while len(least) > 1:
         parts = [least[start : start + MOST_ARGUMENTS] for start in range(0, len(least), MOST_ARGUMENTS)]
         least = [f"{words.least}({', '.join(part)})" if len(part) > 1 else part[0] for part in parts]
-    choices = [f"  WHEN {cost} THEN {_result(cluster)}" for cluster, cost in enumerate(costs)]
+    results = [*range(len(model.clusters)), NOISE]
+    choices = [f"  WHEN {cost} THEN {_result(cluster)}" for cluster, cost in zip(results, costs, strict=False)]
     return "\n".join([f"CASE {least[0]}", *choices, "END"])
 
 

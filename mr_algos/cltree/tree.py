@@ -10,6 +10,7 @@ import numpy as np
 from mr_algos.arrays import Floats, Hashes, Ints, Mask
 from mr_algos.cltree.grid import MISSING, MOST_CATEGORIES, OUTSIDE, Cells, Grid
 from mr_algos.compiled import inline, kernel
+from mr_algos.sampling import mixed
 
 NO_LEAF = -1
 
@@ -132,10 +133,8 @@ class Tree:
 
 @inline
 def missing_goes_left(row_hash: np.uint64, depth: int, left_share: float) -> bool:
-    """A draw fixed by the row's values and the depth (SplitMix64), which keeps counts whole."""
-    bits = row_hash + np.uint64(depth + 1) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    """A draw fixed by the row's values and the depth, which keeps counts whole."""
+    bits = mixed(row_hash + np.uint64(depth + 1) * np.uint64(0x9E3779B97F4A7C15))
     return float(bits >> np.uint64(11)) < left_share * 2.0**53
 
 

@@ -6,9 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from mr_algos.cltree.grid import CategoryAxis, NumberAxis
-
-# Seconds in the years 1 to 9999, beyond which there is no ISO date to show.
-FIRST_DATE, LAST_DATE = -62_135_596_800, 253_402_300_799
+from mr_algos.report.terminal import FIRST_DATE, LAST_DATE, one_line
 
 
 def roundest(axis: NumberAxis, value: float, reach: float) -> float:
@@ -39,11 +37,6 @@ def category_texts(axis: CategoryAxis, cells: Iterable[int]) -> list[str]:
     chosen = set(cells)
     special = [text for cell, text in ((axis.missing, "(missing)"), (axis.other, "(other)")) if cell in chosen]
     return sorted(axis.texts[cell] for cell in chosen if cell < axis.missing) + special
-
-
-def one_line(text: str) -> str:
-    """Text with its line ends and other control characters spelt out."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def membership_text(axis: CategoryAxis, cells: Iterable[int], negated: bool = False) -> str:

@@ -56,11 +56,11 @@ def lay_grid(sample, names=None, kinds=None, texts=TEXTS, settings=DEFAULTS):
     return build_grid(sample, names, kinds or ["number"] * columns, texts, settings)
 
 
-def fit(features, names=None, kinds=None, texts=TEXTS, settings=DEFAULTS, sample_size=50_000, **passes):
+def fit(features, names=None, kinds=None, texts=TEXTS, settings=DEFAULTS, sample_size=50_000, no_noise=False, **passes):
     """(model, sample) for a table."""
     sample = take_sample(features, sample_size)
     grid = lay_grid(sample, names, kinds, texts, settings)
-    return find_clusters(grid, grow(features, grid, sample, settings, **passes), sample, settings), sample
+    return find_clusters(grid, grow(features, grid, sample, settings, **passes), sample, settings, no_noise), sample
 
 
 def _turn(points, angle):
@@ -181,3 +181,15 @@ def shape_sets(folder):
     for name in SHAPE_SETS:
         stem = folder / "shapes" / name
         yield name, np.loadtxt(f"{stem}.data.gz"), np.loadtxt(f"{stem}.labels0.gz", int) - 1
+
+
+def writing_sets(folder):
+    """Three UCI tables of written digits and letters, whose classes overlap."""
+    for name, file, label in [
+        ("pendigits", "pendigits.tes", -1),
+        ("optdigits", "optdigits.tes", -1),
+        ("letter", "letter-recognition.data.gz", 0),
+    ]:
+        table = np.loadtxt(folder / "knn" / file, str, delimiter=",")
+        features = np.ascontiguousarray(np.delete(table, label, axis=1), float)
+        yield name, features, np.unique(table[:, label], return_inverse=True)[1]

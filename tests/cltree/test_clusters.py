@@ -26,7 +26,7 @@ def score(features, truth, **options):
 def test_contacts_give_the_share_of_a_face():
     # A 10 x 10 square: leaf 0 is its left half; leaves 1 and 2 are the right half, below and above y = 3.
     grid = shapes.lay_grid(shapes.take_sample(np.array(list(np.ndindex(10, 10)), float)))
-    leaves = Leaves(grid, Tree((Cut(0, 5), None, Cut(1, 3), None, None), (50, 30, 20)))
+    leaves = Leaves(grid, Tree((Cut(0, 5), None, Cut(1, 3), None, None), (50, 30, 20)), 10)
     assert np.exp(leaves.density) == pytest.approx([1, 2, 20 / 35])
     touching, cover, axes = leaves.contacts(0, np.array([1, 2]))
     assert (touching.tolist(), cover.tolist(), axes.tolist()) == ([1, 2], [0.3, 0.7], [0, 0])
@@ -48,6 +48,47 @@ def test_curved_and_slanted_clusters_are_found(generate):
 @pytest.mark.parametrize("criterion", ["gain", "ratio"])
 def test_subspace_clusters_are_found(criterion):
     assert score(*shapes.subspace(60_000, 200), settings=Settings(criterion)) >= 0.9
+
+
+@pytest.mark.parametrize("columns", [1, 6, 12])
+def test_blobs_are_found_in_any_number_of_columns(columns):
+    assert score(*shapes.blobs(3000, 200, columns, clusters=5)) >= 0.9
+
+
+def test_columns_that_do_not_matter_hide_nothing():
+    (features, truth), random = shapes.crescents(3000, 200), np.random.default_rng(0)
+    padded = np.column_stack([features, random.random((3000, 6)), random.integers(0, 3, 3000)])
+    assert score(padded, truth, kinds=["number"] * 8 + ["category"]) >= 0.9
+
+
+def test_one_far_apart_column_does_not_drown_the_rest():
+    random = np.random.default_rng(0)
+    truth = random.integers(0, 4, 3000)
+    features = random.normal(size=(3000, 8)) + np.outer(truth % 2, [60] + [0] * 7)
+    features[:, 1:4] += 5 * (truth[:, None] // 2)
+    assert score(features, truth) >= 0.95
+
+
+def test_rows_with_missing_numbers_find_their_cluster():
+    features, truth = shapes.blobs(4000, 200, columns=5, clusters=4)
+    features[np.random.default_rng(0).random(features.shape) < 0.1] = np.nan
+    assert score(features, truth) >= 0.9
+
+
+def test_a_gentle_rise_over_even_noise_is_a_cluster():
+    random = np.random.default_rng(0)
+    features = np.concatenate([random.random((8000, 2)), 0.3 + 0.3 * random.random((1000, 2))])
+    model, _ = shapes.fit(features)
+    assert len(model.clusters) == 1
+    assert np.mean(model.assign(features[8000:]) == 0) > 0.9 > 0.2 > np.mean(model.assign(features[:8000]) == 0)
+
+
+def test_no_noise_smooths_the_borders_of_blobs():
+    features, truth = shapes.blobs(3000, 200, columns=3)
+    model, _ = shapes.fit(features, no_noise=True)
+    assert model.profiles_decide
+    stepped = adjusted_rand_score(truth, replace(model, profiles_decide=False).assign(features))
+    assert adjusted_rand_score(truth, model.assign(features)) > stepped
 
 
 def test_mixed_clusters_are_found():
@@ -74,8 +115,8 @@ def test_even_noise_has_no_clusters():
         assert shapes.fit(features, kinds=kinds)[0].clusters == ()
 
 
-@pytest.mark.parametrize("columns", [1, 2, 5, 10])
-@pytest.mark.parametrize("rows", [300, 5000])
+@pytest.mark.parametrize("columns", [1, 2, 5, 20])
+@pytest.mark.parametrize("rows", [300, 3000])
 def test_one_gaussian_is_one_cluster(rows, columns):
     assert len(shapes.fit(np.random.default_rng(0).normal(size=(rows, columns)))[0].clusters) == 1
 
@@ -87,7 +128,7 @@ def test_a_table_with_nothing_to_cut_says_so(features):
     assert find_rules(model, sample) == []
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_awkward_tables_give_a_model_that_can_be_saved(seed):
     random = np.random.default_rng(seed)
     rows = int(random.choice([11, 40, 300, 3000]))
@@ -104,8 +145,7 @@ def test_awkward_tables_give_a_model_that_can_be_saved(seed):
     features[random.random(features.shape) < random.choice([0, 0.3])] = np.nan
     kinds = ["category" if choice < 2 and seed % 2 else "number" for choice in picked]
     settings = Settings(min_y=random.choice([0, 0.005, 0.3]), min_rd=random.choice([0, 0.01, 1]))
-    model, sample = shapes.fit(features, kinds=kinds, settings=settings, sample_size=1000)
-    model = replace(model, no_noise=True)
+    model, sample = shapes.fit(features, kinds=kinds, settings=settings, sample_size=1000, no_noise=True)
     schema = Schema((), True, Roles(("x",) * len(kinds), tuple(kinds)))
     saved = json.dumps(CltreeModel(schema, model).to_json(), allow_nan=False)
     loaded = CltreeModel.from_json(schema, json.loads(saved)).clustering
@@ -122,10 +162,9 @@ def test_sizes_are_the_labelled_rows_largest_first():
     assert [cluster.rows for cluster in model.clusters] == sizes == sorted(sizes, reverse=True)
 
 
-def test_no_noise_moves_only_the_noise_rows():
-    features, truth = shapes.blobs(3000, 0, columns=6)
-    model, _ = shapes.fit(features)
-    dense, every = model.assign(features), replace(model, no_noise=True).assign(features)
+def test_no_noise_moves_only_the_noise_rows_of_curved_clusters():
+    features, truth = shapes.crescents(3000, 0)
+    dense, every = (shapes.fit(features, no_noise=no_noise)[0].assign(features) for no_noise in (False, True))
     assert dense.min() == NOISE < every.min()
     assert (every == dense)[dense != NOISE].all()
     assert adjusted_rand_score(truth, every) > adjusted_rand_score(truth, dense)

@@ -6,19 +6,21 @@ import subprocess
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from mr_algos.cltree.clustering import cluster_name
 from mr_algos.cltree.grid import NumberAxis
-from mr_algos.cltree.pictures import leaf_boxes, to_graphviz
+from mr_algos.cltree.pictures import to_graphviz
 from mr_algos.cltree.rules import find_rules
 from mr_algos.cltree.sql import to_sql
 from mr_algos.cltree.wording import roundest, value_text
 from tests.cltree import shapes
 
-NAMES = ['the "plan"', "city's\\", "select", "âge\n", "when", "a & b"]
+NAMES = ['the "plan"', "city's\\", "select", "âge\n", "when", "a & `b`"]
 KINDS = ["category"] * 3 + ["number", "date", "number"]
-TEXTS = {float(code): f'it\'s "{code}" \\' for code in range(100)}
+TEXTS = {float(code): f'it\'s "{code}" ${{env:HOME}} \\' for code in range(100)}
 NEW_YEAR_2024 = 1_704_067_200
 
 
@@ -60,12 +62,43 @@ def run_sql(model, features, names, kinds):
     return labels
 
 
-@pytest.mark.parametrize("no_noise", [False, True])
-def test_sql_gives_every_row_the_models_label(no_noise):
+WAYS = [{}, {"gappy_axes": ()}, {"no_noise": True}, {"no_noise": True, "profiles_decide": True}]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_sql_gives_every_row_the_models_label(way):
     model, features = awkward_model()
-    model = replace(model, no_noise=no_noise)
+    model = replace(model, **way)
     assert len(model.clusters) >= 4
     assert run_sql(model, features, NAMES, KINDS) == list(map(cluster_name, model.assign(features)))
+
+
+def as_arrow(features):
+    columns = [[sql_value(value, kind) for value in column] for column, kind in zip(features.T, KINDS, strict=True)]
+    return pa.table(columns, NAMES)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_standard_sql_runs_in_duckdb(way):
+    duckdb, (model, features) = pytest.importorskip("duckdb"), awkward_model()
+    model = replace(model, **way)
+    labels = duckdb.from_arrow(as_arrow(features)).query("t", f"SELECT {to_sql(model)} FROM t").fetchall()
+    assert [label for (label,) in labels] == list(map(cluster_name, model.assign(features)))
+
+
+@pytest.mark.spark
+def test_spark_sql_runs_in_spark(tmp_path):
+    from pyspark.sql import SparkSession
+
+    model, features = awkward_model()
+    pq.write_table(as_arrow(features), tmp_path / "t.parquet")
+    builder = SparkSession.builder.master("local[1]").config("spark.sql.session.timeZone", "UTC")
+    builder = builder.config("spark.ui.enabled", False).config("spark.sql.warehouse.dir", str(tmp_path))
+    with builder.config("spark.driver.host", "127.0.0.1").getOrCreate() as spark:
+        spark.read.parquet(f"file://{tmp_path}/t.parquet").createTempView("t")
+        for way in (replace(model, **way) for way in WAYS):
+            labels = spark.sql(f"SELECT {to_sql(way, 'spark')} FROM t").collect()
+            assert [label for (label,) in labels] == list(map(cluster_name, way.assign(features)))
 
 
 @pytest.mark.parametrize("clusters", [0, 1, 144])
@@ -86,6 +119,15 @@ def test_rules_name_only_the_planted_conditions():
     assert set(rules[3].text.split(" and ")) <= {"city = v9", "18 <= hour <= 22", "plan in {v2, v3}"}
     assert "100 <= spend <= 250" in rules[0].text
     assert all(rule.coverage > 0.9 and rule.precision > 0.9 and "sex" not in rule.text for rule in rules)
+
+
+def test_a_rule_takes_in_the_missing_cells_of_its_cluster():
+    random = np.random.default_rng(0)
+    features = random.random((4000, 1)) + 3 * (np.arange(4000) % 4 == 0)[:, None]
+    features[random.random(4000) < 0.4] = np.nan
+    large, small = find_rules(*shapes.fit(features))
+    assert large.text == "(0 <= x1 <= 1 or x1 = (missing))"
+    assert min(large.coverage, small.coverage) > 0.95
 
 
 def test_coverage_and_precision_are_those_of_the_printed_rule():
@@ -121,10 +163,3 @@ def test_graphviz_accepts_any_names():
     drawn = subprocess.run(["dot", "-Tsvg"], input=source, capture_output=True, encoding="utf-8", check=True)
     assert "the &quot;plan&quot;" in drawn.stdout
     assert "when &lt; 2024" in drawn.stdout
-
-
-def test_the_middle_of_a_box_is_in_its_cluster():
-    model, _ = shapes.fit(shapes.blobs(2000, 0)[0])
-    boxes = leaf_boxes(model)
-    middles = np.array([[np.mean(box.ranges[name]) for name in ("x1", "x2")] for box in boxes])
-    assert model.assign(middles).tolist() == [box.cluster for box in boxes]
