@@ -18,7 +18,7 @@ from mr_algos.limits import MB, OVERHEAD_MB
 
 DRIVERS = ("knn", "kmeans", "cltree", "predict")
 GROWTH, MOST_SLOWDOWN = 10, 12
-COLUMNS, TRAINING_ROWS, BATCH_ROWS = 8, 20_000, 100_000
+TRAINING_ROWS, BATCH_ROWS = 20_000, 100_000
 TIME_LIMIT = 3600
 
 
@@ -41,12 +41,13 @@ def parse() -> argparse.Namespace:
     add("--drivers", nargs="+", choices=DRIVERS, default=DRIVERS)
     add("--megabytes", type=int, default=300, metavar="MB", help="the smaller input's size (default: 300)")
     add("--memory", type=int, default=200, metavar="MB", help="the drivers' budget (default: 200)")
+    add("--columns", type=int, default=8, metavar="N", help="(default: 8)")
     return parser.parse_args()
 
 
 def compare(scratch: Path, options: argparse.Namespace) -> bool:
     """Print a line for each driver, and return whether all kept within the bounds."""
-    features, labels = mixture(np.random.default_rng(0), BATCH_ROWS, COLUMNS, 16, 2.0)
+    features, labels = mixture(np.random.default_rng(0), BATCH_ROWS, options.columns, 16, 2.0)
     train, small, large = (scratch / f"{name}.csv" for name in ("train", "small", "large"))
     csv.write_csv(table_of(features[:TRAINING_ROWS]).append_column("label", [labels[:TRAINING_ROWS]]), train)
     write_rows(small, features, options.megabytes)
