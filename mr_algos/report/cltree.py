@@ -59,7 +59,7 @@ def cltree_page(
     sections = [
         _regions(summary, Cloud(columns, rows, owners, tints), leaves) if columns else None,
         _rules(summary, tints) if count else None,
-        _tree(root, names, tints) if root.sides else None,
+        _tree(root, names, tints, bool(summary["noise"])) if root.sides else None,
     ]
     none = "no group of rows is denser than chance would make it"
     headlines = [
@@ -152,7 +152,7 @@ def _cuts(node: Node) -> Iterator[Node]:
             yield from _cuts(side)
 
 
-def _tree(root: Node, names: Sequence[str], tints: Sequence[str]) -> Html:
+def _tree(root: Node, names: Sequence[str], tints: Sequence[str], has_noise: bool) -> Html:
     """As a list of cases. A cut's smaller side is set in, and its larger side goes on below, so the depth is small."""
 
     def impurity(node: Node) -> int:
@@ -185,6 +185,8 @@ def _tree(root: Node, names: Sequence[str], tints: Sequence[str]) -> Html:
     explanation = "The cuts that divide the rows, with how many reach each case. Click a case to open or close it. "
     explanation += f"These are the {_MOST_CUTS} that matter most of {len(ranks):,}. " * (len(ranks) > _MOST_CUTS)
     explanation += "tree.dot has every cut, with those that only trim empty space."
+    if root.rows[-1] and not has_noise:
+        explanation += " Rows that reach noise were given their likeliest cluster, as --no-noise asks."
     return section("The tree", explanation, tag("div.tree", cases(root)))
 
 

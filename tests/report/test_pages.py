@@ -100,6 +100,12 @@ def test_cltree_rules_and_tree_account_for_every_row(drive):
     assert sizes == pytest.approx(summary["sizes"], abs=15)
 
 
+def test_cltree_tree_explains_its_noise_under_no_noise(drive):
+    page = read_page(drive("cltree", "--no-noise", "--report"))
+    assert page.headlines()["noise"] == "0.0%"
+    assert "likeliest cluster" in page.section("The tree").text
+
+
 def test_cltree_tree_gives_rows_their_clusters_when_read_as_written(drive, write):
     rows = blobs(CORNERS, 900)
     outcome = drive("cltree", write("rows.csv", rows, ["x", "y", "label"]), "--label", "label", "--report")
