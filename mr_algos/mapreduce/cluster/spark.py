@@ -105,19 +105,19 @@ class Application(Cluster):
             self.session.say(f"Spark: {context.applicationId}")
         return context
 
-    def close(self) -> None:
+    def close(self, finished: bool) -> None:
         from pyspark import SparkContext
 
         try:
             if self._started and self._started.done() and not self._started.exception():
                 self._started.result().stop()
-            elif self._started and self.runner._spark_master() == "yarn":
-                self._kill_waiting_application()
+            if self._started and not finished and self.runner._spark_master() == "yarn":
+                self._kill()
         finally:
             SparkContext._gateway = SparkContext._jvm = SparkContext._active_spark_context = None
 
-    def _kill_waiting_application(self) -> None:
-        """There is no context to stop while YARN has yet to find room for it."""
+    def _kill(self) -> None:
+        """A waiting application has no context to stop, and YARN restarts one that is stopped as it starts."""
         java = self.files.java
         yarn = java[".yarn.client.api.YarnClient"].createYarnClient()
         yarn.init(self.files.configuration)
@@ -178,10 +178,12 @@ class SparkRunner(ClusterRunner, SparkMRJobRunner):  # type: ignore[misc]
                 files = Files(java, spark.newConfiguration(java["org.apache.spark.SparkConf"]()), session.scratch)
                 usual = f"file://{session.scratch}" if self.is_local else "tmp/mrjob"
                 application = Application(files, session, self._opts["spark_tmp_dir"] or usual, self)
+                finished = False
                 try:
                     yield application
+                    finished = True
                 finally:
-                    application.close()
+                    application.close(finished)
 
     def run_into(self, results: "Results", session: "Session") -> None:
         """Run the job, and hand its output to `results`."""
