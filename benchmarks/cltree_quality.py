@@ -17,6 +17,7 @@ from mr_algos.cltree.settings import Settings
 from tests.cltree import shapes
 
 HEADINGS = ["Gain", "Ratio", "HDBSCAN", "Gain, no noise", "Ratio, no noise", "K-Means"]
+SEEDS = 5
 HDBSCAN_MOST_CELLS = 320_000  # it takes minutes on the larger tables
 GENERATED = {
     "crescents, 3,000 rows": partial(shapes.crescents, 3000),
@@ -77,7 +78,7 @@ def generated(first_seed):
     print_heading()
     for name, generate in GENERATED.items():
         kinds = shapes.MIXED_KINDS if generate.func is shapes.mixed else None
-        table = [scores(*generate(seed), kinds) for seed in range(first_seed, first_seed + 10)]
+        table = [scores(*generate(seed), kinds) for seed in range(first_seed, first_seed + SEEDS)]
         print_line(name, np.mean(table, axis=0))
 
 

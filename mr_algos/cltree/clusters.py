@@ -51,14 +51,29 @@ def find_clusters(grid: Grid, tree: Tree, sample: Sample, settings: Settings, no
     found = clustering(cores)
     if gappy:
         # Missing numbers went to both sides of each cut, and can pile up where no whole row lies.
-        sizes = np.bincount(found.assign(features) + 1, minlength=len(cores) + 1)[1:]
-        order = np.argsort(-sizes, kind="stable")
-        found = clustering([cores[i] for i in order if sizes[i] * leaves.total_rows >= smallest * len(features)])
+        sizes = _sizes(found, features) * leaves.total_rows / max(len(features), 1)
+        found = clustering([core for core, size in zip(cores, sizes, strict=True) if size >= smallest])
     found = replace(found, no_noise=no_noise)
     clustered = np.array(found.leaf_clusters)[row_leaves] != NOISE
     if no_noise and clustered.any() and _profiles_fit(found, leaves, features[clustered]):
-        return _settled(found, features, cells)
-    return found
+        found = _settled(found, features, cells)
+    return _largest_first(found, sample.rows[drawn]) if gappy or no_noise else found
+
+
+def _sizes(found: Clustering, features: Floats) -> Ints:
+    return np.bincount(found.assign(features) + 1, minlength=len(found.clusters) + 1)[1:]
+
+
+def _largest_first(found: Clustering, features: Floats) -> Clustering:
+    """Renumber the clusters by the rows that they are given, where the leaves' counts do not tell."""
+    order = np.argsort(-_sizes(found, features), kind="stable").tolist()
+    numbers = {NOISE: NOISE} | {old: new for new, old in enumerate(order)}
+    return replace(
+        found,
+        leaf_clusters=tuple(numbers[cluster] for cluster in found.leaf_clusters),
+        clusters=tuple(found.clusters[old] for old in order),
+        profiles=tuple(found.profiles[old] for old in [*order, -1]),
+    )
 
 
 def _measured(leaves: Leaves, core: Ints, table_rows: int) -> Cluster:

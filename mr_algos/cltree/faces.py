@@ -44,7 +44,7 @@ class Group:
         mean = (middles * weights).sum(axis=0)
         reach = np.sqrt(((3 * (middles - mean) ** 2 + widths**2 / 4) * weights).sum(axis=0))
         self.low, self.high = (mean - reach)[~grid.categorical], (mean + reach)[~grid.categorical]
-        lift = (leaves.allowed[members] * (weights / widths)[:, :, None]).sum(axis=0)
+        lift = np.einsum("lac,la->ac", leaves.allowed[members], weights / widths)
         self.categories = lift[grid.categorical] >= 0.5  # those with at least half their usual share
         self.volume = _volume(leaves, self.low, self.high, self.categories)
 

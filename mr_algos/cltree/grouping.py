@@ -5,8 +5,6 @@ follows its rows (`peaks`). They do not among categories, or for clusters that a
 the axes: there, leaves are grouped by the faces that they share (`faces`).
 """
 
-import math
-
 import numpy as np
 
 from mr_algos.arrays import Floats, Ints, Mask
@@ -18,7 +16,7 @@ from mr_algos.cltree.settings import FEWEST_ROWS
 
 FEW_AXES = 4  # distances along so few need no weights
 MOST_AXES = 64  # of more, those of most weight are kept
-MOST_WORK = 400_000_000  # rows squared times axes: in more than a few, a search compares most pairs of rows
+PLANE_ROWS, FEWEST_SEARCHED = 50_000, 4000  # the rows that find peaks: fewer as more axes slow the search
 MOST_EVEN = 0.3  # distances cannot see clusters that spread evenly along more than this share of the axes
 MOST_STRETCH = 4.0  # more, and one axis drowns out the rest
 SMALL_TABLE_ROWS = 1000  # its leaves are so coarse that weights learnt from them are a last resort
@@ -27,7 +25,7 @@ SMALL_TABLE_ROWS = 1000  # its leaves are so coarse that weights learnt from the
 def group_leaves(leaves: Leaves, axes: Mask, cells: Cells, row_leaves: Ints, smallest: float) -> Ints:
     """Each leaf's group, or NO_GROUP, from the telling `axes` and some rows' cells and leaves."""
     count = int(axes.sum())
-    rows = len(cells) if count <= FEW_AXES else min(len(cells), math.isqrt(MOST_WORK // min(count, MOST_AXES)))
+    rows = min(len(cells), max(PLANE_ROWS // max(count - 1, 1), FEWEST_SEARCHED))
     smallest_drawn = smallest * min(rows / leaves.total_rows, 1)
     if count == 0 or leaves.grid.categorical[axes].any() or rows < FEWEST_ROWS:
         return group_by_faces(leaves, smallest)

@@ -20,7 +20,6 @@ from mr_algos.compiled import kernel
 from mr_algos.sampling import hash_rows
 
 RANGES = 16  # the top stops at nodes below 1/RANGES of the sample
-LEAVES_PER_CLUSTER = 40  # nodes are cut down to this fraction of the smallest cluster, to trace its outline
 EVERY_HASH = 2**64 - 1
 
 
@@ -80,7 +79,7 @@ class Plan:
     def grow_range(self, index: int, rows: Rows) -> Tree:
         """Grow one range from its `combined` rows."""
         kept = self.hash_limits[index] / EVERY_HASH
-        smallest = self.settings.min_y * self.table_rows * kept / LEAVES_PER_CLUSTER
+        smallest = self.settings.smallest_node(self.table_rows * kept)
         return _grow(self.grid, self.settings, self.ranges[index], smallest, *rows)[0]
 
     def graft(self, subtrees: dict[int, Tree]) -> Tree:
@@ -96,7 +95,7 @@ def plan_tree(grid: Grid, sample: Sample, settings: Settings, cap: int, random_s
     cells = grid.cells(sample.rows)
     inside = ~(cells == OUTSIDE).any(axis=1)
     cells, hashes, copies = cells[inside], sample.hashes[inside], sample.copies[inside]
-    smallest = settings.min_y * sample.table_rows / LEAVES_PER_CLUSTER
+    smallest = settings.smallest_node(sample.table_rows)
     if not sample.is_whole:
         smallest = int(copies.sum()) / RANGES
     top, ranges = _grow(grid, settings, Node(Region.whole(grid), 0, 1.0), smallest, cells, hashes, copies)

@@ -27,7 +27,7 @@ class Leaves:
         self.grid, self.tree, self.rows = grid, tree, np.array(tree.leaf_rows, np.int64)
         self.total_rows = max(sum(tree.leaf_rows), 1)
         self.low, self.high, self.allowed = (np.array(part) for part in zip(*tree.regions(grid), strict=True))
-        category_widths = (self.allowed * grid.shares).sum(axis=2)
+        category_widths = np.einsum("lac,ac->la", self.allowed, grid.shares)
         self.widths = np.where(grid.categorical, category_widths, (self.high - self.low) / grid.sizes)
         self.volume = np.log(self.widths).sum(axis=1)
         with np.errstate(divide="ignore"):

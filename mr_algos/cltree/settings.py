@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 FEWEST_ROWS = 10  # no test has any power on fewer
+NODES_PER_CLUSTER = 40  # nodes are cut down to this fraction of the smallest cluster, to trace its outline
+NODES_PER_TABLE = 50_000  # but never below this fraction of the table, which bounds the tree
 DEEPEST = 500  # walks of the tree recurse, and SQLite refuses expressions 1,000 deep
 
 
@@ -18,3 +20,7 @@ class Settings:
 
     def smallest_cluster(self, rows: int) -> float:
         return max(FEWEST_ROWS, self.min_y * rows)
+
+    def smallest_node(self, rows: float) -> float:
+        """The fewest rows that are cut further."""
+        return rows * max(self.min_y / NODES_PER_CLUSTER, 1 / NODES_PER_TABLE)

@@ -87,6 +87,7 @@ def test_no_noise_smooths_the_borders_of_blobs():
     features, truth = shapes.blobs(3000, 200, columns=3)
     model, _ = shapes.fit(features, no_noise=True)
     assert model.profiles_decide
+    assert (np.diff(np.bincount(model.assign(features))) <= 0).all()
     stepped = adjusted_rand_score(truth, replace(model, profiles_decide=False).assign(features))
     assert adjusted_rand_score(truth, model.assign(features)) > stepped
 
@@ -166,5 +167,5 @@ def test_no_noise_moves_only_the_noise_rows_of_curved_clusters():
     features, truth = shapes.crescents(3000, 0)
     dense, every = (shapes.fit(features, no_noise=no_noise)[0].assign(features) for no_noise in (False, True))
     assert dense.min() == NOISE < every.min()
-    assert (every == dense)[dense != NOISE].all()
+    assert adjusted_rand_score(every[dense != NOISE], dense[dense != NOISE]) == 1
     assert adjusted_rand_score(truth, every) > adjusted_rand_score(truth, dense)
