@@ -25,8 +25,9 @@ _SMALL_TREE = 8000  # rows x columns; so small a tree wins even if it can prune 
 _FEW_PAIRS = 100_000  # so few are not worth loading an index's kernels for, still less compiling them
 _STEEP_POWER = 6  # up to this, only differences below 1e-51 underflow
 _ROWS_CHECKED_FOR_COPIES = 2000
-_PARTS_MOVED_AT_ONCE = 8
-_ROWS_TO_SWEEP = 10  # the fewest in a part, for each entry of the lists that it fills
+_PARTS_AT_ONCE = 6
+_MOST_SWEEP_QUERIES = 500
+_SWEEP_ROWS = 10  # the fewest in a stretch, for each entry of the lists that it fills
 _NO_GROUPS = np.empty(0, np.int64)
 
 
@@ -54,7 +55,7 @@ class Rows(NamedTuple):
         def move(index: int) -> None:
             features[starts[index] : starts[index + 1]] = waiting.pop(index)
 
-        for some in reversed(slices(len(waiting), _PARTS_MOVED_AT_ONCE)):  # the newest memory is given back soonest
+        for some in reversed(slices(len(waiting), _PARTS_AT_ONCE)):  # the newest memory is given back soonest
             parallel_map(move, range(some.start, some.stop))
             pa.default_memory_pool().release_unused()
         return cls(features, *fields)
@@ -151,21 +152,26 @@ class Search:
 
 
 class Sweep(NamedTuple):
-    """For so few queries that joining the training rows would cost more than searching each part afresh."""
+    """For so few queries that one index of all the training rows would cost more than many brief, small ones."""
 
-    parts: list[Rows]
+    stretches: list[list[Rows]]
     metric: Metric
     k: int
 
     def neighbours(self, queries: Rows, advance: Advance = lambda _: None) -> Neighbours:
-        lists = parallel_map(lambda part: Search(part, self.metric, self.k, 1).neighbours(queries), self.parts)
+        def search(parts: list[Rows]) -> Neighbours:
+            return Search(Rows.joined(parts.copy()), self.metric, self.k, 1).neighbours(queries)
+
+        lists = parallel_map(search, self.stretches)
         advance(len(queries.features))
         return reduce(Neighbours.merged, lists)
 
 
 def search_for(parts: list[Rows], metric: Metric, k: int, expected_queries: int) -> Search | Sweep:
-    """A search of the rows of consecutive parts."""
-    rows = sum(len(part.features) for part in parts)
-    if len(parts) > 1 and expected_queries * k * _ROWS_TO_SWEEP * len(parts) <= rows:
-        return Sweep([part for part in parts if len(part.features)], metric, k)
+    """A search of the rows of consecutive parts. It takes the list over."""
+    parts[:] = [part for part in parts if len(part.features)]
+    rows, stretches = sum(len(part.features) for part in parts), slices(len(parts), _PARTS_AT_ONCE)
+    few = expected_queries <= _MOST_SWEEP_QUERIES and expected_queries * k * _SWEEP_ROWS * len(stretches) <= rows
+    if few and len(stretches) > 1:
+        return Sweep([parts[stretch] for stretch in stretches], metric, k)
     return Search(Rows.joined(parts), metric, k, expected_queries)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -83,7 +84,7 @@ def test_own_group_is_never_met(kind, rows, columns):
 def test_few_queries_sweep_the_parts():
     train, queries = np.split(awkward(np.random.default_rng(0), "grid", 9020, 6), [9000])
     rows = Rows(train, np.arange(9000), np.zeros(9000, np.int32))
-    parts = [rows.take(slice(*ends)) for ends in ((0, 2), (2, 2), (2, 8000), (8000, 9000))]
+    parts = [rows.take(slice(*ends)) for ends in pairwise([0, 2, 2, *range(500, 9001, 500)])]
     sweep = search_for(parts, Metric(), 5, len(queries))
     assert isinstance(sweep, Sweep)
     assert np.array_equal(sweep.neighbours(Rows(queries, np.arange(20))).positions, brute_force(train, queries, 5)[0])
