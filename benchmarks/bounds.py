@@ -18,7 +18,7 @@ from mr_algos.limits import MB, OVERHEAD_MB
 
 DRIVERS = ("knn", "kmeans", "cltree", "predict")
 GROWTH, MOST_SLOWDOWN = 10, 12
-TRAINING_ROWS, BATCH_ROWS = 20_000, 100_000
+BATCH_CELLS, TRAINING_CELLS = 800_000, 160_000
 TIME_LIMIT = 3600
 
 
@@ -47,9 +47,10 @@ def parse() -> argparse.Namespace:
 
 def compare(scratch: Path, options: argparse.Namespace) -> bool:
     """Print a line for each driver, and return whether all kept within the bounds."""
-    features, labels = mixture(np.random.default_rng(0), BATCH_ROWS, options.columns, 16, 2.0)
+    columns, trained = options.columns, slice(TRAINING_CELLS // options.columns)
+    features, labels = mixture(np.random.default_rng(0), BATCH_CELLS // columns, columns, 16, 2.0)
     train, small, large = (scratch / f"{name}.csv" for name in ("train", "small", "large"))
-    csv.write_csv(table_of(features[:TRAINING_ROWS]).append_column("label", [labels[:TRAINING_ROWS]]), train)
+    csv.write_csv(table_of(features[trained]).append_column("label", [labels[trained]]), train)
     write_rows(small, features, options.megabytes)
     write_rows(large, features, GROWTH * options.megabytes)
     own = {"knn": ["--train", train], "kmeans": ["-k", 16], "cltree": [], "predict": ["--model", scratch / "model"]}

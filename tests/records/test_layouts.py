@@ -59,6 +59,7 @@ SAVED = {
     "NUL padding": PLAIN.replace("é", "é\0\0"),
     "UTF-16": PLAIN.encode("utf-16"),
     "UTF-16 with no mark": PLAIN.encode("utf-16-be"),
+    "UTF-32": PLAIN.encode("utf-32"),
     "Windows-1252": PLAIN.encode("cp1252"),
     "gzip": gzip.compress(PLAIN.encode()),
     "gzip members": b"".join(gzip.compress(line.encode()) for line in [HEADER, "", *ROWS]),
