@@ -87,6 +87,7 @@ class Parser(ArgumentParser):
         mrjob = MRJob(["-r", getattr(found, "runner", "inline")] if "help_mrjob" in found else [])
         if "help_mrjob" in found:
             mrjob._print_help(mrjob.options)
+            print("\n--label is ours: it names a column, not the job.")
             self.exit()
         for action in mrjob.arg_parser._actions:
             if flags := [flag for flag in action.option_strings if flag not in self._option_string_actions]:
