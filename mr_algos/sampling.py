@@ -1,11 +1,15 @@
 """Samples that depend on the rows' values alone, not on their order or on how they were split."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mr_algos.arrays import Floats, Hashes, Ints
 from mr_algos.compiled import inline, kernel
+from mr_algos.parallel import slices
+
+_CELLS_AT_ONCE = 1 << 18
 
 
 @inline
@@ -44,6 +48,17 @@ class Sample(NamedTuple):
     ranks: Floats
 
 
+def _picked(parts: Sequence[Floats], chosen: Ints) -> Floats:
+    """`np.concatenate(parts)[chosen]` for distinct indexes, without holding the rows a third time."""
+    rows, places = np.empty((len(chosen), parts[0].shape[1])), np.full(sum(map(len, parts)), -1)
+    places[chosen] = np.arange(len(chosen))
+    for part, own in zip(parts, np.split(places, np.cumsum([len(part) for part in parts[:-1]])), strict=True):
+        for piece in slices(len(part), _CELLS_AT_ONCE // part.shape[1]):
+            kept = np.flatnonzero(own[piece] >= 0)
+            rows[own[piece][kept]] = part[piece].take(kept, axis=0)
+    return rows
+
+
 class Keeper:
     """Keeps the `size` distinct rows that come first by (rank, hash). Equal rows must have equal ranks."""
 
@@ -65,13 +80,14 @@ class Keeper:
     def merge(self, sample: Sample) -> None:
         self._parts = [*self._parts, sample] if len(sample.rows) else self._parts
         self._held += len(sample.rows)
-        if self._held > 2 * self.size:
+        if self._held > 1.5 * self.size:
             self.sample()
 
     def sample(self) -> Sample:
         if len(self._parts) == 1:
             return self._parts[0]
-        rows, hashes, copies, ranks = map(np.concatenate, zip(*self._parts, strict=True))
+        row_parts, *others = zip(*self._parts, strict=True)
+        hashes, copies, ranks = map(np.concatenate, others)
         order = np.argsort(hashes)
         hashes = hashes[order]
         firsts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)])
@@ -82,5 +98,5 @@ class Keeper:
             wanted = ranks < self.ceiling
             wanted[np.flatnonzero(ranks == self.ceiling)[: self.size - wanted.sum()]] = True
             copies, hashes, order, ranks = copies[wanted], hashes[wanted], order[wanted], ranks[wanted]
-        self._parts, self._held = [Sample(rows.take(order, axis=0), hashes, copies, ranks)], len(order)
+        self._parts, self._held = [Sample(_picked(row_parts, order), hashes, copies, ranks)], len(order)
         return self._parts[0]

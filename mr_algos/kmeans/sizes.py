@@ -5,6 +5,7 @@ These decide the answer, so they depend on the table's shape and on k, and never
 
 _MOST_CELLS = 3_000_000
 _FAR_CELLS = 200_000
+_BOOKKEEPING = 8  # cells for each kept row: its hash, copies and rank, and room to sort them
 
 
 def sample_rows(k: int, columns: int) -> int:
@@ -25,7 +26,7 @@ def swap_rounds(rows: int, sampled: int, k: int, columns: int) -> int:
 def edge_rows(rows: int, k: int, columns: int, sets: int) -> int:
     """How many rows near a boundary a pass keeps, for each of this many sets of centres."""
     wanted = max(rows // 10, 100 * k, _MOST_CELLS // 10 // columns)
-    return max(min(wanted, _MOST_CELLS // (columns * sets)), 1) if k > 1 else 0
+    return max(min(wanted, _MOST_CELLS // ((columns + _BOOKKEEPING) * sets)), 1) if k > 1 else 0
 
 
 def far_rows(k: int, columns: int) -> int:
