@@ -242,4 +242,5 @@ class BlockJob(MRJob, Generic[Settings]):  # type: ignore[misc]
 
     def _runner_kwargs(self) -> dict[str, Any]:
         arguments: dict[str, Any] = super()._runner_kwargs()
-        return arguments | {"extra_args": [self.import_name(), *arguments["extra_args"]], "job": self}
+        for_tasks = [self.import_name(), *arguments["extra_args"], *["--verbose"] * bool(self.options.verbose)]
+        return arguments | {"extra_args": for_tasks, "job": self}
