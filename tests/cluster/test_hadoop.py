@@ -109,6 +109,7 @@ def test_a_signal_ends_the_application_and_leaves_nothing(remote, runner, stop):
         assert (driver.stderr.read(), driver.wait()) == ("interrupted\n", 128 + stop)
     assert re.search(r"\sState : (KILLED|FINISH)", output_of("yarn", "application", "-status", application))
     assert [line.rpartition("/")[2] for line in hdfs("-ls", "-R", remote).splitlines()] == ["temporary"]
+    assert application not in hdfs("-ls", "-R", "/user")
 
 
 @pytest.fixture

@@ -124,6 +124,8 @@ class Application(Cluster):
         yarn.start()
         for application in yarn.getApplications(None, None, {self._tag}):
             yarn.killApplication(application.getApplicationId())
+            # Its master would have removed this copy of Spark's jars.
+            self.files.remove(self.files.qualified(f".sparkStaging/{application.getApplicationId().toString()}"))
 
 
 class SparkRunner(ClusterRunner, SparkMRJobRunner):  # type: ignore[misc]
