@@ -70,6 +70,8 @@ def own_errors() -> Iterator[None]:
         yield
     except Py4JError as error:
         raise MachineError(f"the cluster failed: {cause(error)}") from None
+    except AttributeError as error:  # what py4j makes of Ctrl-C during a call
+        raise error.__context__ if isinstance(error.__context__, KeyboardInterrupt) else error from None
     finally:
         logging.root.removeFilter(is_not_py4j)
 

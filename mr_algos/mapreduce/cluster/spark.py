@@ -159,7 +159,8 @@ class SparkRunner(ClusterRunner, SparkMRJobRunner):  # type: ignore[misc]
 
         self._prepare(session)
         arguments = shlex.join(["--name", "mr_algos", *self._spark_submit_args(0), "pyspark-shell"])
-        variables = {"SPARK_HOME": home, "PYSPARK_SUBMIT_ARGS": arguments}
+        # With pinned threads, the call after an interrupted one may fail, and that one would be cleaning up.
+        variables = {"SPARK_HOME": home, "PYSPARK_SUBMIT_ARGS": arguments, "PYSPARK_PIN_THREAD": "false"}
         if self.is_local:
             variables["SPARK_SUBMIT_OPTS"] = f"{_QUICK_JAVA} {os.environ.get('SPARK_SUBMIT_OPTS', '')}"
         with ExitStack() as stack:
@@ -207,7 +208,7 @@ class SparkRunner(ClusterRunner, SparkMRJobRunner):  # type: ignore[misc]
         output = application.output(job)
         try:
             with session.progress(tasks, " tasks") as advance:
-                self._save(lines, output, session.stage, advance)
+                self._save(lines, output, advance)
         except Py4JJavaError as error:
             raise MachineError(f"the job failed: {cause(error)} ({results.origin})") from None
         application.collect(job, output, results)
@@ -236,20 +237,18 @@ class SparkRunner(ClusterRunner, SparkMRJobRunner):  # type: ignore[misc]
         ]
 
     @staticmethod
-    def _save(lines: Any, output: str, stage: str, advance: Callable[[int], object]) -> None:
-        def save() -> None:
-            lines.context.setJobGroup(stage, stage)
-            lines.saveAsTextFile(output)
-
-        saved, tracker, shown = in_background(save), lines.context.statusTracker(), 0
+    def _save(lines: Any, output: str, advance: Callable[[int], object]) -> None:
+        tracker, shown = lines.context.statusTracker(), 0
+        earlier = set(tracker.getJobIdsForGroup())
+        saved = in_background(lambda: lines.saveAsTextFile(output))
         try:
             while not wait([saved], 2 * POLL_SECONDS).done:
-                jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(stage)))
+                jobs = filter(None, map(tracker.getJobInfo, set(tracker.getJobIdsForGroup()) - earlier))
                 stages = filter(None, (tracker.getStageInfo(number) for job in jobs for number in job.stageIds))
                 done = max(sum(info.numCompletedTasks for info in stages), shown)
                 advance(done - shown)
                 shown = done
-        except KeyboardInterrupt:
+        except BaseException:
             lines.context.cancelAllJobs()
             raise
         saved.result()
