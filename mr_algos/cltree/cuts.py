@@ -11,7 +11,7 @@ from mr_algos.cltree.tree import Cut, Region
 from mr_algos.compiled import inline, kernel
 
 FEWEST_BINS = 8
-ROOT_MARGIN = 6.0  # added to the G that the root needs, since one false cut there invents structure
+ROOT_MARGIN = 10.0  # added to the G that the root needs, since one false cut there invents structure
 # A valley's z squared must reach these shares of ln(axes * rows) and of the node's best G. Without the
 # second, chance dips shred large clusters.
 VALLEY_OF_PRICE = 0.6
