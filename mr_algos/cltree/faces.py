@@ -73,10 +73,10 @@ def fill_basins(leaves: Leaves, homes: Ints) -> list[Link]:
     Returns the other basins that those leaves touch, densest leaf first.
     """
     links = []
-    for place, leaf in enumerate(leaves.dense.tolist()):
+    for leaf in leaves.dense.tolist():
         if homes[leaf] != NO_GROUP:
             continue
-        touching, cover, axes = leaves.contacts(leaf, leaves.dense[:place])
+        touching, cover, axes = leaves.contacts(leaf)
         basins = homes[touching]
         along_numbers = np.bincount(basins, cover * ~leaves.grid.categorical[axes], minlength=1)
         best = int(along_numbers.argmax())

@@ -42,6 +42,8 @@ class Leaves:
             if self.rows[self.density >= floor].sum() < smallest:  # the tree has found a rise, but only a gentle one
                 floor = 0.0
         self.dense: Ints = order[self.density[order] >= floor]
+        self._order, self._ranks = order, np.argsort(order)
+        self._waiting, self._near = np.empty((len(tree.cuts), 2), np.int64), np.empty(len(order), np.int64)
 
     def telling_axes(self, least: float) -> Mask:
         """The axes whose cuts, beyond what chance gives, have a G of at least `least` in all."""
@@ -65,16 +67,39 @@ class Leaves:
         volume = np.logaddexp.reduce(self.volume[members[: half + 1]])
         return float(np.log(passed[half] / self.total_rows) - volume), int(passed[half])
 
-    def contacts(self, leaf: int, others: Ints) -> tuple[Ints, Floats, Ints]:
-        """Those of `others` that touch a leaf, the share of its face that each covers, and the axis crossed.
+    def contacts(self, leaf: int) -> tuple[Ints, Floats, Ints]:
+        """The denser leaves that touch a leaf, the share of its face that each covers, and the axis crossed.
 
         Two leaves touch if they abut along one axis and overlap along the rest. Disjoint sets abut.
         """
+        near = _find_near(leaf, self.tree.tables[0], self.low, self.high, self._ranks, self._waiting, self._near)
+        others = self._order[np.sort(self._near[:near])]
         grid, found = self.grid, np.empty((2, len(others)), np.int64)
         cover = np.empty(len(others))
         regions = self.low, self.high, self.allowed, self.widths
         count = _find_contacts(leaf, others, *regions, grid.categorical, grid.shares, found, cover)
         return found[0, :count], cover[:count], found[1, :count]
+
+
+@kernel
+def _find_near(leaf: int, nodes: Ints, low: Ints, high: Ints, ranks: Ints, waiting: Ints, near: Ints) -> int:
+    """List the ranks of the denser leaves that at most one cut on a number parts from this one, at its face."""
+    count, held = 0, 1
+    waiting[0, 0] = waiting[0, 1] = 0  # a node, and how many faces were crossed to reach it
+    while held:
+        held -= 1
+        node, crossed = waiting[held, 0], waiting[held, 1]
+        axis, edge, right = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+        if axis < 0:
+            if ranks[right] < ranks[leaf]:
+                near[count] = ranks[right]
+                count += 1
+            continue
+        for child, reach in ((node + 1, edge - low[leaf, axis]), (right, high[leaf, axis] - edge)):
+            if edge == 0 or reach > 0 or (reach == 0 and crossed == 0):
+                waiting[held, 0], waiting[held, 1] = child, crossed + int(edge != 0 and reach == 0)
+                held += 1
+    return count
 
 
 @kernel

@@ -114,11 +114,12 @@ class Tree:
     def leaves(self, cells: Cells, hashes: Hashes) -> Ints:
         """Each row's leaf, or NO_LEAF for a row beyond the fences."""
         leaves = np.empty(len(cells), np.int64)
-        _descend(cells, hashes, *self._tables, leaves)
+        _descend(cells, hashes, *self.tables, leaves)
         return leaves
 
     @cached_property
-    def _tables(self) -> tuple[Ints, Floats, Mask]:
+    def tables(self) -> tuple[Ints, Floats, Mask]:
+        """For kernels: each node's (axis, edge, right child) or (-1, 0, leaf), left share and left categories."""
         nodes, shares = np.zeros((len(self.cuts), 3), np.int64), np.zeros(len(self.cuts))
         categories = np.zeros((len(self.cuts), MOST_CATEGORIES + 2), np.bool_)
         for node, cut in enumerate(self.cuts):

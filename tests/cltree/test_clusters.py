@@ -28,8 +28,20 @@ def test_contacts_give_the_share_of_a_face():
     grid = shapes.lay_grid(shapes.take_sample(np.array(list(np.ndindex(10, 10)), float)))
     leaves = Leaves(grid, Tree((Cut(0, 5), None, Cut(1, 3), None, None), (50, 30, 20)), 10)
     assert np.exp(leaves.density) == pytest.approx([1, 2, 20 / 35])
-    touching, cover, axes = leaves.contacts(0, np.array([1, 2]))
-    assert (touching.tolist(), cover.tolist(), axes.tolist()) == ([1, 2], [0.3, 0.7], [0, 0])
+    touching, cover, axes = leaves.contacts(2)
+    assert (touching.tolist(), cover.tolist(), axes.tolist()) == ([1, 0], [1, 1], [1, 0])
+    touching, cover, axes = leaves.contacts(0)
+    assert (touching.tolist(), cover.tolist(), axes.tolist()) == ([1], [0.3], [0])
+
+
+def test_contacts_match_a_search_of_all_pairs():
+    model, _ = shapes.fit(shapes.blobs(2000, 0, columns=4)[0])
+    leaves = Leaves(model.grid, model.tree, 10)
+    for place, leaf in enumerate(leaves.dense):
+        others = leaves.dense[:place]
+        overlaps = np.minimum(leaves.high[others], leaves.high[leaf]) - np.maximum(leaves.low[others], leaves.low[leaf])
+        touching = (overlaps >= 0).all(axis=1) & ((overlaps == 0).sum(axis=1) == 1)
+        assert leaves.contacts(leaf)[0].tolist() == others[touching].tolist()
 
 
 def test_neighbours_match_scikit_learn():
