@@ -92,5 +92,6 @@ WIDE = [
     Workload("kmeans-cold", "kmeans", TALL, 12, LLOYD, cold=True),
     Workload("predict", "predict", mixed(5_000_000, 8, groups=40), 16, "faiss sklearn"),
     Workload("cltree-kmeans", "cltree", Dataset(subspaces, 1_000_000, 20), 16, "sklearn"),
+    Workload("cltree-groups", "cltree", mixed(1_000_000, 20, groups=16, spread=1.0), 16, "sklearn"),
     Workload("cltree-hdbscan", "cltree", Dataset(subspaces, 100_000, 20), 16, "hdbscan"),
 ]

@@ -56,7 +56,7 @@ class Passes:
         while done < options.most_iterations and (tracks := [t for t in self.tracks if not (t.converged or t.cycles)]):
             steps = min(options.chain or 1, options.most_iterations - done)
             done += steps
-            first_moves = {}
+            first_moves: dict[int, Move] = {}
             for moves in self._run([self._request(track) for track in tracks], steps, "moving the centres"):
                 for track, move in zip(tracks, moves, strict=True):
                     first_moves |= {} if track.iterations else {id(track): move}
