@@ -78,3 +78,14 @@ def test_cltree_finds_the_same_rules(drive, write, monkeypatch, runner):
     found = drive("cltree", table, *runner, *SPREAD)
     assert_same(found, drive("cltree", table), "rules.txt", "model.json")
     assert found.summary["passes"] > 2 and {"c1", "c2"} <= set(found.results)
+
+
+@pytest.mark.spark
+def test_a_callers_own_spark_session_is_left_alone(drive):
+    from pyspark.sql import SparkSession
+
+    settings = {"spark.master": "local[1]", "spark.ui.enabled": False, "spark.driver.host": "127.0.0.1"}
+    with SparkSession.builder.config(map=settings).getOrCreate() as own:
+        assert "Spark session already" in drive("knn", "-r", "spark", status=2).err
+        assert own.range(3).count() == 3
+    assert sorted(drive("knn", "-r", "spark").lines) == drive("knn").lines

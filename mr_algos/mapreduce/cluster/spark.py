@@ -52,6 +52,21 @@ def _variables(**values: str) -> Iterator[None]:
         os.environ.update(before)
 
 
+@contextmanager
+def _own_jvm() -> Iterator[None]:
+    """pyspark keeps one JVM for a whole process, even after a caller's own session has stopped. Set that aside."""
+    from pyspark import SparkContext
+
+    require(not SparkContext._active_spark_context, "this process has a Spark session already; stop it first")
+    callers = SparkContext._gateway, SparkContext._jvm
+    SparkContext._gateway = SparkContext._jvm = None
+    try:
+        yield
+    finally:
+        SparkContext._gateway, SparkContext._jvm = callers
+        SparkContext._active_spark_context = None
+
+
 class Application(Cluster):
     """A connection with a SparkContext, which starts when the first job needs it."""
 
@@ -106,15 +121,10 @@ class Application(Cluster):
         return context
 
     def close(self, finished: bool) -> None:
-        from pyspark import SparkContext
-
-        try:
-            if self._started and self._started.done() and not self._started.exception():
-                self._started.result().stop()
-            if self._started and not finished and self.runner._spark_master() == "yarn":
-                self._kill()
-        finally:
-            SparkContext._gateway = SparkContext._jvm = SparkContext._active_spark_context = None
+        if self._started and self._started.done() and not self._started.exception():
+            self._started.result().stop()
+        if self._started and not finished and self.runner._spark_master() == "yarn":
+            self._kill()
 
     def _kill(self) -> None:
         """A waiting application has no context to stop, and YARN restarts one that is stopped as it starts."""
@@ -163,7 +173,7 @@ class SparkRunner(ClusterRunner, SparkMRJobRunner):  # type: ignore[misc]
         variables = {"SPARK_HOME": home, "PYSPARK_SUBMIT_ARGS": arguments, "PYSPARK_PIN_THREAD": "false"}
         if self.is_local:
             variables["SPARK_SUBMIT_OPTS"] = f"{_QUICK_JAVA} {os.environ.get('SPARK_SUBMIT_OPTS', '')}"
-        with ExitStack() as stack:
+        with _own_jvm(), ExitStack() as stack:
             log, errors = self._log(session, stack)
             try:
                 with _variables(**variables):
