@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
-from mr_algos.kmeans import sizes
+from mr_algos.kmeans import mr_iterate, sizes
 
 # Fränti's benchmark: k, and the inertia that Lloyd reaches from the true centres or the class means.
 PUBLISHED = {
@@ -158,3 +158,20 @@ def test_a_range_of_k_keeps_the_best_silhouette_in_shared_passes(drive, write):
     assert by_k[5]["inertia"] == result.summary["inertia"]
     assert by_k[1]["inertia"] == pytest.approx(rows.var(axis=0).sum() * len(rows))
     assert result.summary["passes"] == 4
+
+
+def test_chained_steps_with_several_groups_of_rows_equal_plain_passes(drive, write, monkeypatch):
+    monkeypatch.setattr(mr_iterate, "_BYTES_PER_GROUP", 10_000)
+    rows = blobs(3000, 3, 9, seed=11, spread=1)
+    arguments = write("rows", rows), "--centres", write("seeds", rows[:5]), "--splits", 7, "--max-iter", 6
+    plain, chained = drive("kmeans", *arguments), drive("kmeans", *arguments, "--chain", 4, "--memory", 1)
+    assert (chained.summary["centres"], chained.lines) == (plain.summary["centres"], plain.lines)
+    assert (chained.summary["passes"], plain.summary["passes"]) == (4, 8)
+
+
+def test_boundary_with_no_tolerance_ends_where_no_row_changes_cluster(drive, write, small_holdings):
+    rows = blobs(6000, 3, 12, seed=12, spread=1)
+    result = drive("kmeans", write("rows", rows), "-k", 6, "--tol", 0)
+    means = [rows[clusters(result) == cluster].mean(axis=0) for cluster in range(6)]
+    assert result.summary["converged"]
+    assert np.allclose(centres(result), means, rtol=0, atol=1e-12)
