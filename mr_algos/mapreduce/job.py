@@ -17,6 +17,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from mrjob.job import MRJob
 
 from mr_algos.errors import MachineError, MrAlgosError
+from mr_algos.limits import MB
 from mr_algos.mapreduce.notes import DRIVER, DRIVER_PREFIX, Note, notes_last
 from mr_algos.mapreduce.protocol import ParcelProtocol, Parcels
 from mr_algos.records.block import BadRow, Block
@@ -28,6 +29,7 @@ Settings = TypeVar("Settings")
 Pairs = Iterator[tuple[Any, Any]]
 
 _STATUS_SECONDS = 60
+QUICK_TASK_BYTES = 128 * MB  # for a job that does little more than parse
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,9 @@ class BlockJob(MRJob, Generic[Settings]):  # type: ignore[misc]
     """
 
     SORT_VALUES = True
+
+    # On a cluster, a map task should have this much input, to be worth the seconds that it takes to start.
+    bytes_per_task = 16 * MB
 
     parcels = Parcels()
     runner_class: type | None = None

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 PYTHON_OVERHEAD_MB = 512  # a task's Python beyond --memory: the libraries, and the compiler the first time
 _ARCHIVES = ".mr_algos"  # in the user's home folder
-_BYTES_PER_TASK = 16 * MB
 _MOST_ASKED_SPLITS = 64  # beyond these, there is one for each HDFS block
 _BYTES_PER_REDUCER = 256 * MB
 _MOST_REDUCERS = 1000
@@ -101,9 +100,9 @@ class Cluster:
         return found
 
     def splits(self, job: BlockJob[Any]) -> int:
-        """How many map tasks to ask for. Jobs over the same tables must get the same splits."""
+        """How many map tasks to ask for. Jobs that share row numbers must get the same splits."""
         size = sum(table.size for table in job.work.tables)
-        return self.session.options.splits or min(size // _BYTES_PER_TASK + 1, _MOST_ASKED_SPLITS)
+        return self.session.options.splits or min(size // job.bytes_per_task + 1, _MOST_ASKED_SPLITS)
 
     def reducers(self, job: BlockJob[Any], jobconf: dict[str, str]) -> int:
         if job.work.writes_rows and self.session.options.keep == "none":
