@@ -5,7 +5,7 @@ from dataclasses import replace
 from mr_algos.mapreduce.label import label_rows
 from mr_algos.mapreduce.session import Session, Summary
 from mr_algos.models import load_model
-from mr_algos.options import Inputs, Options, StrPath, as_paths, require
+from mr_algos.options import Inputs, Options, StrPath, as_paths
 from mr_algos.records.table import Rules
 
 
@@ -16,7 +16,6 @@ def run_predict(inputs: Inputs, model: StrPath, options: Options | None = None) 
     or its lines to standard output. Raises `MrAlgosError`.
     """
     options = options or Options()
-    require(bool(as_paths(inputs)), "no input was named")
     with Session(options) as session:
         if session.result:
             session.result.check_input(model)

@@ -51,3 +51,17 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     exec("\n".join(blocks(page, "python")), {})
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda: mr_algos.run_knn(ROOT / "sample_data/R.txt", []),
+        lambda: mr_algos.run_kmeans([]),
+        lambda: mr_algos.run_cltree([]),
+        lambda: mr_algos.run_predict([], ROOT / "tests/stored/kmeans-format-1"),
+    ],
+)
+def test_every_function_refuses_an_empty_list_of_inputs(run):
+    with pytest.raises(mr_algos.UsageError, match="no input was named"):
+        run()

@@ -19,7 +19,7 @@ from mr_algos.kmeans.silhouette import Silhouettes
 from mr_algos.kmeans.tracks import Passes, Track
 from mr_algos.mapreduce.label import label_rows
 from mr_algos.mapreduce.session import Session, Summary, json_text
-from mr_algos.options import Inputs, StrPath, as_paths, require
+from mr_algos.options import Inputs, StrPath, as_paths
 from mr_algos.records.table import Rules, Table
 from mr_algos.scaling import wanted_for
 from mr_algos.schema import Schema
@@ -104,7 +104,6 @@ def run_kmeans(inputs: Inputs, options: KMeansOptions | None = None) -> Summary:
     or its lines to standard output. Raises `MrAlgosError`.
     """
     options = options or KMeansOptions()
-    require(bool(as_paths(inputs)), "no input was named")
     with Session(options) as session:
         table, schema, given = _open(session, as_paths(inputs), options)
         session.keep_blocks()

@@ -99,6 +99,7 @@ class Session(ExitStack):
 
     def open(self, inputs: Sequence[StrPath]) -> Columns:
         """Open the parts of one table."""
+        require(bool(inputs), "no input was named")
         self.stage, remote = "opening the input", self.cluster.inputs.open if self.cluster else None
         with self.progress(None):
             sources = open_sources(inputs, self.options, self.scratch, remote)
