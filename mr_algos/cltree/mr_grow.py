@@ -10,11 +10,13 @@ from mr_algos.arrays import Hashes
 from mr_algos.cltree.grid import Cells
 from mr_algos.cltree.growth import Plan, Rows, combined
 from mr_algos.cltree.tree import Tree
+from mr_algos.limits import MB
 from mr_algos.mapreduce.job import BlockJob, Pairs
 from mr_algos.mapreduce.protocol import DRIVER
 from mr_algos.parallel import cores, parallel_map
 from mr_algos.records.block import Block
 
+_BYTES_PER_REDUCER = 64 * MB  # of input
 _WORKING_COPIES = 4  # of a range's rows, while it is sorted and grown
 
 
@@ -42,7 +44,7 @@ class MRGrow(BlockJob[Plan]):
         return [MRStep(mapper=self.route, reducer_init=self.start, reducer=self.gather, reducer_final=self.grow)]
 
     def reducers(self) -> int:
-        return len(self.settings.ranges)
+        return min(self.work.tables[0].size // _BYTES_PER_REDUCER + 1, len(self.settings.ranges))
 
     def route(self, _: None, block: Block) -> Pairs:
         for index, cells, hashes in self.settings.route(block.features):

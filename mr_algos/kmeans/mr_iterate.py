@@ -12,7 +12,7 @@ from mr_algos.arrays import Floats
 from mr_algos.kmeans.census import Census, Move, Request
 from mr_algos.kmeans.points import Space
 from mr_algos.limits import MB
-from mr_algos.mapreduce.job import QUICK_TASK_BYTES, BlockJob, Pairs
+from mr_algos.mapreduce.job import BlockJob, Pairs
 from mr_algos.mapreduce.protocol import DRIVER, Key
 from mr_algos.parallel import parallel_map
 from mr_algos.records.block import Block
@@ -55,8 +55,6 @@ class MRIterate(BlockJob[IterationSettings]):
     Memory: one block, the centres, and the rows that each Census keeps.
     Ties:   a row equally near two centres goes to the lower-numbered.
     """
-
-    bytes_per_task = QUICK_TASK_BYTES
 
     def steps(self) -> list[MRStep]:
         reducers = [partial(self.move, step) for step in range(self.settings.iterations)]

@@ -14,7 +14,7 @@ from mr_algos.kmeans import sizes
 from mr_algos.kmeans.options import KMeansOptions
 from mr_algos.kmeans.points import Points, Space, sampled_points, with_weights
 from mr_algos.kmeans.seeding import diagonal_seeds, sample_seeds
-from mr_algos.mapreduce.job import QUICK_TASK_BYTES, Pairs
+from mr_algos.mapreduce.job import Pairs
 from mr_algos.mapreduce.protocol import DRIVER
 from mr_algos.mapreduce.survey import MRSurvey
 from mr_algos.parallel import parallel_map
@@ -61,8 +61,6 @@ class MRSeeds(MRSurvey[SeedSettings]):
     Passes: one.
     Memory: one block and a few samples.
     """
-
-    bytes_per_task = QUICK_TASK_BYTES
 
     def steps(self) -> list[MRStep]:
         survey = MRStep(mapper_init=self.start, mapper=self.observe, mapper_final=self.emit, reducer=self.combine)

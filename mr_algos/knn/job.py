@@ -11,6 +11,7 @@ from mr_algos.knn.classifier import Classifier
 from mr_algos.knn.lists import Neighbours
 from mr_algos.knn.scoring import Confusion, Errors
 from mr_algos.knn.search import Rows, Search, Sweep
+from mr_algos.limits import MB
 from mr_algos.mapreduce.job import BlockJob, Pairs
 from mr_algos.mapreduce.protocol import DRIVER, LINES
 from mr_algos.parallel import cores
@@ -68,6 +69,7 @@ class Batch(Generic[Item]):
 class KnnJob(BlockJob[KnnSettings]):
     """A job whose last step turns neighbours into result lines and a score."""
 
+    bytes_per_task = 16 * MB  # searching takes far longer than parsing
     score: Confusion | Errors | None = None
 
     @property

@@ -35,6 +35,12 @@ _DRAWN_CELLS, _MOST_DRAWN_ROWS = 1_000_000, 5000  # the report's sample
 _SMALL_BYTES = 256 * MB
 
 
+class MRNumberRows(MRSurvey[Wanted]):
+    """Count the rows of each split, in the very splits that a search will be given."""
+
+    bytes_per_task = KnnJob.bytes_per_task
+
+
 class Planner:
     """Runs kNN jobs against one training set."""
 
@@ -120,7 +126,7 @@ class Planner:
 
     def _first_rows(self, tables: Sequence[Table]) -> dict[tuple[int, int], int]:
         """Count each split's rows, so that a task can tell a row's number."""
-        return self.session.run(MRSurvey, tables, Wanted(), stage="numbering rows").first_rows()
+        return self.session.run(MRNumberRows, tables, Wanted(), stage="numbering rows").first_rows()
 
     def run(self, queries: Table, ks: list[int], *, writes_rows: bool) -> Results:
         """Search for these queries, which may be the training set itself, and score each of `ks`."""

@@ -29,7 +29,6 @@ Settings = TypeVar("Settings")
 Pairs = Iterator[tuple[Any, Any]]
 
 _STATUS_SECONDS = 60
-QUICK_TASK_BYTES = 128 * MB  # for a job that does little more than parse
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class BlockJob(MRJob, Generic[Settings]):  # type: ignore[misc]
     SORT_VALUES = True
 
     # On a cluster, a map task should have this much input, to be worth the seconds that it takes to start.
-    bytes_per_task = 16 * MB
+    bytes_per_task = 128 * MB
 
     parcels = Parcels()
     runner_class: type | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from mrjob.step import MRStep
 
 from mr_algos.arrays import Ints
-from mr_algos.mapreduce.job import QUICK_TASK_BYTES, BlockJob, Pairs
+from mr_algos.mapreduce.job import BlockJob, Pairs
 from mr_algos.mapreduce.protocol import DRIVER, LINES
 from mr_algos.mapreduce.session import Session, Summary
 from mr_algos.models import Model
@@ -39,8 +39,6 @@ class MRLabel(BlockJob[Model]):
     Output: result lines, and one Tally from each mapper. There is no shuffle.
     Memory: one block and the model.
     """
-
-    bytes_per_task = QUICK_TASK_BYTES
 
     def steps(self) -> list[MRStep]:
         return [MRStep(mapper_init=self.start, mapper=self.label, mapper_final=self.emit)]

@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from mr_algos.mapreduce.results import Results
     from mr_algos.mapreduce.session import Session
 
-_SUBMIT_SECONDS = 15  # how long Ctrl-C waits for a job that is being submitted, so as to kill it
+_KILL_SECONDS = 20  # how long Ctrl-C waits to kill a job, which may be half submitted or out of reach
+_RETRY_DELAY = "dfs.client.block.write.locateFollowingBlock.initial.delay.ms"
+_RETRIES = "dfs.client.block.write.locateFollowingBlock.retries"
 
 
 def _write_launcher(path: Path, jars: list[str]) -> None:
@@ -35,6 +37,12 @@ def _write_launcher(path: Path, jars: list[str]) -> None:
     folded = "\n ".join(line[start : start + 70] for start in range(0, len(line), 70))
     with zipfile.ZipFile(path, "w") as jar:
         jar.writestr("META-INF/MANIFEST.MF", f"Manifest-Version: 1.0\nMain-Class: py4j.GatewayServer\n{folded}\n")
+
+
+def _retry_sooner(site: Any) -> None:
+    """Closing a file on HDFS often sleeps once, for 0.4 s. Delays double, so this waits as long in all."""
+    site.setInt(_RETRY_DELAY, -(-site.getInt(_RETRY_DELAY, 400) // 16))
+    site.setInt(_RETRIES, site.getInt(_RETRIES, 5) + 4)
 
 
 def _why(state: str, attempt: str, job: str) -> str:
@@ -82,6 +90,7 @@ class HadoopRunner(ClusterRunner, HadoopJobRunner):  # type: ignore[misc]
                 java = Java(gateway)
                 java["java.lang.System"].setOut(java["java.lang.System"].err)  # nothing reads the pipe from now on
                 configuration = java[".mapred.JobConf"]()
+                _retry_sooner(configuration)
                 java[".util.GenericOptionsParser"](configuration, java.strings(self._users_settings()))
                 files = Files(java, configuration, session.scratch)
                 yield Cluster(files, session, self._opts["hadoop_tmp_dir"], self._keeps_temporary_files())
@@ -129,7 +138,7 @@ class HadoopRunner(ClusterRunner, HadoopJobRunner):  # type: ignore[misc]
                 failure = self._follow(running, "reducer" in self._get_step(step), advance)
         except BaseException:
             with suppress(TimeoutError, Py4JError):
-                submitted.result(_SUBMIT_SECONDS).killJob()
+                in_background(lambda: submitted.result().killJob()).result(_KILL_SECONDS)
             raise
         if failure:
             raise MachineError(f"{failure} ({results.origin}; see `yarn logs -applicationId {results.origin}`)")
@@ -184,6 +193,7 @@ class HadoopRunner(ClusterRunner, HadoopJobRunner):  # type: ignore[misc]
             "mapreduce.job.maps": self._cluster.splits(self.job) if step_num == 0 else 1,
             "mapreduce.task.io.sort.mb": 100,
             "stream.jobconf.truncate.limit": 20_000,  # settings become variables, and the list of inputs may be long
+            **{name: site.get(name) for name in (_RETRY_DELAY, _RETRIES)},
         }
         for kind in ("map", "reduce"):
             options = site.get(f"mapreduce.{kind}.java.opts") or site.get("mapred.child.java.opts") or ""
