@@ -6,7 +6,7 @@ import numpy as np
 
 from mr_algos.arrays import Floats, Hashes, Ints, Mask
 from mr_algos.cltree.grid import MISSING, Cells, Grid
-from mr_algos.cltree.histograms import MOST_BINS, log_ratio, look_ahead, unevenness, valley
+from mr_algos.cltree.histograms import MOST_BINS, is_uneven, log_ratio, look_ahead, valley
 from mr_algos.cltree.tree import Cut, Region
 from mr_algos.compiled import inline, kernel
 
@@ -30,7 +30,7 @@ class CutFinder:
         self._counts, self._order = np.zeros((2, axes, MOST_BINS + 1), np.int64)
         self._bins, self._factors, self._halves, self._sides = np.zeros((4, axes), np.int64)
         self._rows, self._width = np.zeros((2, axes, MOST_BINS + 1))
-        self._scores, self._scratch = np.zeros(axes), np.zeros((2, MOST_BINS + 1))
+        self._uneven, self._scratch = np.zeros(axes, np.bool_), np.zeros((2, MOST_BINS + 1))
         self._together = np.zeros((axes, axes), np.int64)
 
     def find(self, members: Ints, region: Region, virtual_per_row: float, is_root: bool) -> Cut | None:
@@ -50,7 +50,7 @@ class CutFinder:
         _accumulate(self._counts, *region, grid.categorical, grid.shares, *histograms, self._order)
         axis, edge = _choose(
             *histograms, *region, grid.categorical, grid.sizes, grid.shares,
-            rows, virtual, margin, self._by_ratio, self._scores, self._scratch,
+            rows, virtual, margin, self._by_ratio, self._uneven, self._scratch,
         )  # fmt: skip
         if axis == NO_AXIS:
             return None
@@ -137,27 +137,27 @@ def _accumulate(
 def _choose(
     bins: Ints, rows: Floats, width: Floats, low: Ints, high: Ints, allowed: Mask,
     categorical: Mask, sizes: Ints, shares: Floats,
-    total: int, virtual_per_row: float, margin: float, by_ratio: bool, scores: Floats, scratch: Floats,
+    total: int, virtual_per_row: float, margin: float, by_ratio: bool, uneven: Mask, scratch: Floats,
 ) -> tuple[int, int]:  # fmt: skip
     """(axis, bin edge): the clearest valley of an uneven axis, or else the look-ahead's sparsest strip."""
-    price, best_score = math.log(len(bins) * total), 0.0
+    price = math.log(len(bins) * total)
+    chosen, chosen_edge, clearest = NO_AXIS, 0, VALLEY_OF_PRICE * price
     for axis in range(len(bins)):
-        scores[axis] = unevenness(rows[axis], width[axis], bins[axis], categorical[axis], 2 * price + margin)
-        best_score = max(best_score, scores[axis])
-
-    chosen, chosen_edge = NO_AXIS, 0
-    clearest = math.sqrt(max(VALLEY_OF_PRICE * price, VALLEY_OF_BEST * best_score))
+        uneven[axis] = is_uneven(rows[axis], width[axis], bins[axis], categorical[axis], 2 * price + margin)
+        if uneven[axis] and not categorical[axis]:
+            clearest, edge = valley(rows[axis], width[axis], bins[axis], clearest, scratch)
+            if edge:
+                chosen, chosen_edge = axis, edge
     for axis in range(len(bins)):
-        if scores[axis] > 0 and not categorical[axis]:
-            z, edge = valley(rows[axis], width[axis], bins[axis], scratch)
-            if z > clearest:
-                clearest, chosen, chosen_edge = z, axis, edge
+        if chosen != NO_AXIS and uneven[axis]:
+            outweighed = is_uneven(rows[axis], width[axis], bins[axis], categorical[axis], clearest / VALLEY_OF_BEST)
+            chosen = NO_AXIS if outweighed else chosen
     if chosen != NO_AXIS:
         return chosen, chosen_edge
 
     sparsest = math.inf
     for axis in range(len(bins)):
-        if scores[axis] > 0:
+        if uneven[axis]:
             virtual = virtual_per_row * rows[axis, bins[axis]]
             density, edge = look_ahead(rows[axis], width[axis], bins[axis], virtual, by_ratio)
             extent = 0.0 if categorical[axis] else (high[axis] - low[axis]) / sizes[axis]

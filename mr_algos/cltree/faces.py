@@ -11,6 +11,7 @@ import numpy as np
 
 from mr_algos.arrays import Floats, Ints, Mask
 from mr_algos.cltree.leaves import Leaves
+from mr_algos.compiled import kernel
 
 NO_GROUP = -1
 JOINING_COVER = 0.25  # the share of a leaf's face that a basin must cover to take it
@@ -72,19 +73,39 @@ def fill_basins(leaves: Leaves, homes: Ints) -> list[Link]:
 
     Returns the other basins that those leaves touch, densest leaf first.
     """
-    links = []
-    for leaf in leaves.dense.tolist():
-        if homes[leaf] != NO_GROUP:
-            continue
-        touching, cover, axes = leaves.contacts(leaf)
-        basins = homes[touching]
-        along_numbers = np.bincount(basins, cover * ~leaves.grid.categorical[axes], minlength=1)
-        best = int(along_numbers.argmax())
-        homes[leaf] = best if along_numbers[best] >= JOINING_COVER else leaf
-        for basin in np.flatnonzero(np.bincount(basins, cover) >= LINKING_COVER).tolist():
-            if basin != homes[leaf]:
-                links.append(Link(leaf, basin, bool(along_numbers[basin] == 0)))
+    links, categorical = [], leaves.grid.categorical
+    covers = np.zeros((max(homes.max() + 1, len(homes)), 2))
+    linked = np.empty((len(homes), 2), np.int64)
+    for leaf in leaves.dense[homes[leaves.dense] == NO_GROUP].tolist():
+        count = _join(leaf, *leaves.contacts.of(leaf), categorical, homes, covers, linked)
+        links += [Link(leaf, basin, bool(across)) for basin, across in sorted(linked[:count].tolist())]
     return links
+
+
+@kernel
+def _join(
+    leaf: int, touching: Ints, shares: Floats, axes: Ints, categorical: Mask, homes: Ints, covers: Floats, linked: Ints
+) -> int:
+    """Give one leaf its home. Lists in `linked` each other basin that it touches, and if only across categories.
+
+    `covers` is zero before and after. Between, it has each basin's cover along numbers, and along any axis.
+    """
+    for index, other in enumerate(touching):
+        covers[homes[other], 0] += 0.0 if categorical[axes[index]] else shares[index]
+        covers[homes[other], 1] += shares[index]
+    home, most, count = len(covers), JOINING_COVER, 0
+    for other in touching:
+        basin = homes[other]
+        if covers[basin, 0] > most or (covers[basin, 0] == most and basin < home):
+            home, most = basin, covers[basin, 0]
+    homes[leaf] = leaf if home == len(covers) else home
+    for other in touching:
+        basin = homes[other]
+        if basin != homes[leaf] and covers[basin, 1] >= LINKING_COVER:
+            linked[count, 0], linked[count, 1] = basin, covers[basin, 0] == 0
+            count += 1
+        covers[basin, 0] = covers[basin, 1] = 0.0
+    return count
 
 
 def _volume(leaves: Leaves, low: Floats, high: Floats, categories: Mask) -> float:

@@ -5,6 +5,8 @@ A histogram is two running totals over its bin edges, both from 0: `rows`, and `
 
 import math
 
+import numpy as np
+
 from mr_algos.arrays import Floats
 from mr_algos.compiled import inline
 
@@ -23,53 +25,55 @@ def log_ratio(count: float, expected: float) -> float:
 
 
 @inline
-def _larger_g(best: float, inside: float, total: float, width: float) -> float:
-    """The larger of `best` and the likelihood ratio G for `inside` of `total` rows in a share `width`."""
+def _exceeds(needed: float, inside: float, total: float, width: float) -> bool:
+    """Whether the likelihood ratio G for `inside` of `total` rows in a share `width` is above `needed`."""
     expected = total * width
     # G is at most twice chi-squared, which spares most of the logarithms.
-    if not 0 < width < 1 or 2 * (inside - expected) ** 2 <= best * expected * (1 - width):
-        return best
-    return max(best, 2 * (log_ratio(inside, expected) + log_ratio(total - inside, total * (1 - width))))
+    if 2 * (inside - expected) ** 2 <= needed * expected * (1 - width) or not 0 < width < 1:
+        return False
+    return 2 * (log_ratio(inside, expected) + log_ratio(total - inside, total * (1 - width))) > needed
 
 
 @inline
-def unevenness(rows: Floats, width: Floats, bins: int, categorical: bool, needed: float) -> float:
-    """The largest G over prefixes and, for numbers, windows of 1, 2, 4... bins; 0 if not above `needed`."""
-    price = CATEGORY_PRICE * (bins - 1) if categorical else 0.0
-    best = needed + price
+def is_uneven(rows: Floats, width: Floats, bins: int, categorical: bool, needed: float) -> bool:
+    """Whether G is above `needed` for some prefix or, for numbers, some window of 1, 2, 4... bins."""
+    needed += CATEGORY_PRICE * (bins - 1) if categorical else 0.0
     for edge in range(1, bins):
-        best = _larger_g(best, rows[edge], rows[bins], width[edge])
+        if _exceeds(needed, rows[edge], rows[bins], width[edge]):
+            return True
     window = 1
     while window < bins and not categorical:
         for edge in range(window, bins + 1):
-            start = edge - window
-            best = _larger_g(best, rows[edge] - rows[start], rows[bins], width[edge] - width[start])
+            if _exceeds(needed, rows[edge] - rows[edge - window], rows[bins], width[edge] - width[edge - window]):
+                return True
         window *= 2
-    return best - price if best > needed + price else 0.0
+    return False
 
 
 @inline
-def valley(rows: Floats, width: Floats, bins: int, scratch: Floats) -> tuple[float, int]:
-    """The clearest dip between two peaks, as (z, its middle edge). z = (peak - low) / sqrt(peak + low + 1).
+def valley(rows: Floats, width: Floats, bins: int, least: float, scratch: Floats) -> tuple[float, int]:
+    """The clearest dip between two peaks, as (z squared, its middle edge), or (`least`, 0) if none is clearer.
 
-    `scratch` has two rows as long as the histogram.
+    z = (peak - low) / sqrt(peak + low + 1). `scratch` has two rows as long as the histogram.
     """
-    best, middle, window = 0.0, 0, 2
+    best, middle, window = least, 0, 2
+    counts, peaks = scratch[0], scratch[1]
     while window <= WIDEST_VALLEY and 3 * window <= bins:
         starts, narrowest, highest = bins - window + 1, 1.0, 0.0
+        later_rows, later_width = rows[window:], width[window:]
         for start in range(starts):
-            narrowest = min(narrowest, width[start + window] - width[start])
+            narrowest = min(narrowest, later_width[start] - width[start])
+        for start in range(starts):
+            counts[start] = (later_rows[start] - rows[start]) / ((later_width[start] - width[start]) / narrowest)
         for start in range(starts - 1, -1, -1):
-            stretch = (width[start + window] - width[start]) / narrowest
-            scratch[0, start] = (rows[start + window] - rows[start]) / stretch
-            scratch[1, start] = highest = max(highest, scratch[0, start])
-        highest = 0.0
-        for start in range(window, starts - window):
-            highest = max(highest, scratch[0, start - window])
-            low, peak = scratch[0, start], min(highest, scratch[1, start + window])
-            z = (peak - low) / math.sqrt(peak + low + 1)
-            if peak > VALLEY_DEPTH * low and z > best:
-                best, middle = z, start + window // 2
+            peaks[np.uint64(start)] = highest = max(highest, counts[np.uint64(start)])
+        highest, lows, later_peaks = 0.0, counts[window:], peaks[2 * window :]
+        for start in range(starts - 2 * window):
+            highest = max(highest, counts[start])
+            low, peak = lows[start], min(highest, later_peaks[start])
+            clarity = (peak - low) * abs(peak - low) / (peak + low + 1)
+            if clarity > best and peak > VALLEY_DEPTH * low:
+                best, middle = clarity, start + window + window // 2
         window *= 2
     return best, middle
 
@@ -88,14 +92,30 @@ def best_edge(rows: Floats, width: Floats, virtual: float, start: int, end: int,
         return 0
     virtual = max(virtual * span, real)
     before, least_side = _information(real, virtual), RATIO_SIDE if by_ratio else GAIN_SIDE
-    best, chosen = -math.inf, 0
-    for edge in range(start + 1, end):
+
+    def on_left(edge: int) -> tuple[float, float, float]:
         left_real, left_virtual = rows[edge] - rows[start], virtual * (width[edge] - width[start]) / span
+        return left_real, left_virtual, (left_real + left_virtual) / (real + virtual)
+
+    first, last = start + 1, end - 1
+    while first <= last and on_left(first)[2] < least_side:
+        first += 1
+    while first <= last and 1 - on_left(last)[2] < least_side:
+        last -= 1
+    if first > last:  # a sliver wins only among slivers
+        first, last, by_ratio = start + 1, end - 1, False
+    best, chosen = -math.inf, 0
+    for edge in range(first, last + 1):
+        # Gain is convex, so an edge loses to a neighbour if the running total bends there towards an even spread.
+        surplus = (rows[edge] - rows[start]) * span - real * (width[edge] - width[start])
+        below, above = width[edge] - width[edge - 1], width[edge + 1] - width[edge]
+        bend = (rows[edge] - rows[edge - 1]) * above - (rows[edge + 1] - rows[edge]) * below
+        if surplus * bend < 0 and first < edge < last:
+            continue
+        left_real, left_virtual, left = on_left(edge)
         after = _information(left_real, left_virtual) + _information(real - left_real, virtual - left_virtual)
-        score, left = (before - after) / (real + virtual), (left_real + left_virtual) / (real + virtual)
-        if min(left, 1 - left) < least_side:
-            score -= 1  # a gain is below 1, so a sliver wins only among slivers
-        elif by_ratio:
+        score = (before - after) / (real + virtual)
+        if by_ratio:
             score /= _information(left, 1 - left)
         if score > best:
             best, chosen = score, edge

@@ -55,8 +55,8 @@ def group_by_valleys(values: Floats) -> Ints:
         part = waiting.pop()
         bins = min(int(2 * math.sqrt(len(part))), MOST_BINS)
         counts, places = np.histogram(part, bins)
-        z, edge = valley(np.append(0.0, counts.cumsum()), np.linspace(0, 1, bins + 1), bins, np.zeros((2, bins + 1)))
-        if z**2 > 2 * math.log(len(values)):
+        histogram = np.append(0.0, counts.cumsum()), np.linspace(0, 1, bins + 1), bins
+        if edge := valley(*histogram, 2 * math.log(len(values)), np.zeros((2, bins + 1)))[1]:
             edges.append(places[edge])
             waiting += part[part < places[edge]], part[part >= places[edge]]
     return np.searchsorted(np.sort(edges), values, side="right")

@@ -86,12 +86,14 @@ class Tree:
 
     def regions(self, grid: Grid) -> list[Region]:
         """The region of each leaf."""
+        return [region for region, cut in zip(self.node_regions(grid), self.cuts, strict=True) if cut is None]
+
+    def node_regions(self, grid: Grid) -> list[Region]:
         regions, waiting = [], [Region.whole(grid)]
         for cut in self.cuts:
-            if cut is None:
-                regions.append(waiting.pop())
-            else:
-                waiting.extend(reversed(waiting.pop().divide(cut)))
+            regions.append(waiting.pop())
+            if cut is not None:
+                waiting.extend(reversed(regions[-1].divide(cut)))
         return regions
 
     def graft(self, subtrees: Sequence["Tree"]) -> "Tree":

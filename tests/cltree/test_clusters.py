@@ -28,20 +28,33 @@ def test_contacts_give_the_share_of_a_face():
     grid = shapes.lay_grid(shapes.take_sample(np.array(list(np.ndindex(10, 10)), float)))
     leaves = Leaves(grid, Tree((Cut(0, 5), None, Cut(1, 3), None, None), (50, 30, 20)), 10)
     assert np.exp(leaves.density) == pytest.approx([1, 2, 20 / 35])
-    touching, cover, axes = leaves.contacts(2)
-    assert (touching.tolist(), cover.tolist(), axes.tolist()) == ([1, 0], [1, 1], [1, 0])
-    touching, cover, axes = leaves.contacts(0)
+    touching, cover, axes = leaves.contacts.of(2)
+    assert (touching.tolist(), cover.tolist(), axes.tolist()) == ([0, 1], [1, 1], [0, 1])
+    touching, cover, axes = leaves.contacts.of(0)
     assert (touching.tolist(), cover.tolist(), axes.tolist()) == ([1], [0.3], [0])
 
 
-def test_contacts_match_a_search_of_all_pairs():
-    model, _ = shapes.fit(shapes.blobs(2000, 0, columns=4)[0])
-    leaves = Leaves(model.grid, model.tree, 10)
+@pytest.mark.parametrize("categories", [0, 2])
+def test_contacts_match_a_search_of_all_pairs(categories):
+    features = shapes.blobs(4000, 0, columns=4)[0]
+    features[:, :categories] = np.unique(features[:, :categories] // 2, return_inverse=True)[1].reshape(4000, -1)
+    model, _ = shapes.fit(features, kinds=["category"] * categories + ["number"] * (4 - categories))
+    grid, leaves = model.grid, Leaves(model.grid, model.tree, 10)
+    crossed = set()
     for place, leaf in enumerate(leaves.dense):
-        others = leaves.dense[:place]
-        overlaps = np.minimum(leaves.high[others], leaves.high[leaf]) - np.maximum(leaves.low[others], leaves.low[leaf])
+        others = np.sort(leaves.dense[:place])
+        cells = np.minimum(leaves.high[others], leaves.high[leaf]) - np.maximum(leaves.low[others], leaves.low[leaf])
+        shared = ((leaves.allowed[others] & leaves.allowed[leaf]) * grid.shares).sum(axis=2)
+        overlaps = np.where(grid.categorical, shared, cells / grid.sizes) / leaves.widths[leaf]
+        covers = np.where(overlaps == 0, 1, overlaps).prod(axis=1)
         touching = (overlaps >= 0).all(axis=1) & ((overlaps == 0).sum(axis=1) == 1)
-        assert leaves.contacts(leaf)[0].tolist() == others[touching].tolist()
+        found = leaves.contacts.of(leaf)
+        found = found._make(field[found.leaves.argsort()] for field in found)
+        assert found.leaves.tolist() == others[touching].tolist()
+        assert found.axes.tolist() == overlaps[touching].argmin(axis=1).tolist()
+        assert found.covers == pytest.approx(covers[touching])
+        crossed.update(found.axes.tolist())
+    assert crossed == {0, 1, 2, 3}
 
 
 def test_neighbours_match_scikit_learn():

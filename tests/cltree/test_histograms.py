@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
-from mr_algos.cltree.histograms import best_edge, look_ahead, unevenness, valley
+from mr_algos.cltree.histograms import best_edge, is_uneven, look_ahead, valley
 
 
 def histogram(counts):
@@ -11,18 +11,19 @@ def histogram(counts):
 
 def test_g_of_every_row_in_one_quarter():
     # G = 2 * 20 * ln(20 / 5)
-    assert unevenness(*histogram([0, 20, 0, 0]), False, 10.0) == pytest.approx(40 * np.log(4))
-    assert unevenness(*histogram([6, 4, 5, 5]), False, 10.0) == 0
+    assert is_uneven(*histogram([0, 20, 0, 0]), False, 40 * np.log(4) - 1e-6)
+    assert not is_uneven(*histogram([0, 20, 0, 0]), False, 40 * np.log(4) + 1e-6)
+    assert not is_uneven(*histogram([6, 4, 5, 5]), False, 10.0)
 
 
 def test_a_valley_is_cut_in_its_middle():
     # Windows of two bins hold 20, 0 and 18: z = 18 / sqrt(19).
-    z, edge = valley(*histogram([10, 10, 0, 0, 9, 9]), np.zeros((2, 7)))
-    assert (z, edge) == (pytest.approx(18 / np.sqrt(19)), 3)
+    assert valley(*histogram([10, 10, 0, 0, 9, 9]), 17.0, np.zeros((2, 7))) == (pytest.approx(18**2 / 19), 3)
+    assert valley(*histogram([10, 10, 0, 0, 9, 9]), 18.0, np.zeros((2, 7))) == (18, 0)
 
 
 def test_a_slope_has_no_valley():
-    assert valley(*histogram(range(0, 800, 100)), np.zeros((2, 9)))[0] == 0
+    assert valley(*histogram(range(0, 800, 100)), 0.0, np.zeros((2, 9))) == (0, 0)
 
 
 def test_look_ahead_cuts_off_the_longer_empty_side():
@@ -31,7 +32,7 @@ def test_look_ahead_cuts_off_the_longer_empty_side():
 
 
 @pytest.mark.parametrize("by_ratio", [False, True])
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(40))
 def test_best_edge_matches_the_textbook_formula(seed, by_ratio):
     rows, width, bins = histogram(np.random.default_rng(seed).integers(0, 12, 20) ** 2)
     total = rows[-1]
