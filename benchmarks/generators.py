@@ -12,6 +12,7 @@ Rows = tuple[NDArray[Any], NDArray[Any]]
 
 LABELS = 10
 DECIMALS = 5
+FASHION_ROWS = 70_000
 FASHION_FOLDER = Path("/usr/share/datasets/fashion-mnist")
 
 

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 
 from benchmarks import table
 from benchmarks.race import race
-from benchmarks.workloads import STANDARD, WIDE, Workload
+from benchmarks.workloads import STANDARD, WIDE, Workload, reshaped
 
 STANDARD_CAP = 120
 WIDE_CAP = 20
@@ -30,6 +30,7 @@ def parse() -> tuple[list[Workload], argparse.Namespace]:
     add("patterns", nargs="*", metavar="NAME", help="names or patterns such as 'knn-*'; by default, all")
     add("--wide", action="store_true", help="add the wide set to the seven standard workloads")
     add("--seed", type=int, default=0, metavar="N", help="the data's random seed (default: 0)")
+    add("--fresh", action="store_true", help="draw the sizes and k from the seed too, near the usual ones")
     add("--repeats", type=positive, default=1, metavar="N", help="take the best of N runs (default: 1)")
     add("--cap", type=positive, metavar="SECONDS", help=f"for a peer ({STANDARD_CAP}; wide set: {WIDE_CAP})")
     add("--ours-only", action="store_true", help="time no peers")
@@ -57,8 +58,9 @@ def main() -> int:
     outcomes = []
     for workload in workloads:
         cap = options.cap or (STANDARD_CAP if workload in STANDARD else WIDE_CAP)
+        shaped = reshaped(workload, options.seed) if options.fresh else workload
         try:
-            outcomes.append(race(workload, options.seed, options.repeats, cap, options.ours_only))
+            outcomes.append(race(shaped, options.seed, options.repeats, cap, options.ours_only))
         except FileNotFoundError as error:
             print(f"{workload.name}: skipped: {error}", file=sys.stderr)
         else:

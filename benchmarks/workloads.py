@@ -1,10 +1,11 @@
 """What is timed: the seven standard workloads, and a wide set of shapes that nothing was tuned to."""
 
+import random
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from benchmarks.datasets import Dataset
-from benchmarks.generators import fashion, mixture, noise, ratings, subspaces
+from benchmarks.generators import FASHION_ROWS, fashion, mixture, noise, ratings, subspaces
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,19 @@ class Workload:
     keep: bool = False  # Whether output lines start with the id or the input line, as by default.
     piped: bool = False
     cold: bool = False  # Whether our side starts with an empty cache folder.
+
+
+def reshaped(workload: Workload, random_seed: int) -> Workload:
+    """A workload of the same kind, with each size drawn from 0.7 to 1.4 times its own."""
+    draw, data = random.Random(f"{workload.name} {random_seed}"), workload.data
+
+    def near(size: int) -> int:
+        return round(size * 2 ** draw.uniform(-0.5, 0.5))
+
+    rows, columns, queries = near(data.rows), near(data.columns), near(data.queries)
+    if data.generator is fashion:
+        rows, columns = min(rows, FASHION_ROWS - queries), data.columns
+    return replace(workload, data=replace(data, rows=rows, columns=columns, queries=queries), k=near(workload.k))
 
 
 def mixed(rows: int, columns: int, queries: int = 0, groups: int = 50, spread: float = 0.7) -> Dataset:

@@ -20,6 +20,11 @@ MODEL_VERSION = 1
 _CLASSES = {"kmeans": "KMeansModel", "cltree": "CltreeModel"}
 
 
+def numbered_name(cluster: int) -> str:
+    """What a cluster is called, unless the user has named it."""
+    return f"c{cluster + 1}"
+
+
 class Assigned(NamedTuple):
     """Each row's cluster as an index into the model's names, and its part of the inertia where there is one."""
 

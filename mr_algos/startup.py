@@ -19,4 +19,5 @@ def own_process() -> None:
     # setuptools would answer mrjob's `import distutils` by importing the whole of itself.
     sys.meta_path[:] = [_Unwanted, *(f for f in sys.meta_path if type(f).__module__ != "_distutils_hack")]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # every core has a thread of ours already
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that numpy can reuse what Arrow frees
     gc.set_threshold(200_000)  # the imports make many objects and no garbage

@@ -10,12 +10,13 @@ from mr_algos.arrays import Floats, Ints
 from mr_algos.cltree.grid import MISSING, Grid
 from mr_algos.cltree.likelihood import Profile, likeliest
 from mr_algos.cltree.tree import NO_LEAF, Cut, Tree
+from mr_algos.models import numbered_name
 
 NOISE = -1
 
 
 def cluster_name(cluster: int) -> str:
-    return "noise" if cluster == NOISE else f"c{cluster + 1}"
+    return "noise" if cluster == NOISE else numbered_name(cluster)
 
 
 class Cluster(NamedTuple):

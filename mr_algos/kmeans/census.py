@@ -28,6 +28,8 @@ class Totals:
         counts = np.bincount(owners, copies, k).astype(np.int64)
         if weights is None:
             return cls(counts, Sums.of(counts.astype(np.float64), np.arange(k), k), Sums.of(rows, owners, k))
+        if (np.abs(weights) == 1).all():  # these products need no rounding
+            return cls(counts, Sums.of(weights, owners, k), Sums.of(rows * weights[:, None], owners, k))
         return cls(counts, Sums.of(weights, owners, k), exact_products(rows, weights[:, None], owners, k))
 
     def __add__(self, other: "Totals") -> "Totals":
@@ -157,7 +159,7 @@ class Census:
             centres, (totals.means(centres) - centres) * weights[:, None], weights.copy(), totals.counts + 0
         )
         found = settle(space, points, centres, 0 if is_whole else tolerance / 200, held)
-        owners, costs, _ = space.nearest(points.rows, centres)
+        owners, costs, _ = found.at_first
         changed = np.flatnonzero(owners != found.owners)
         points, targets, inertias = points.take(changed), found.owners[changed], space.metric.inertias
         loss = points.total(inertias(space.costs_between(points.rows, centres[targets])) - inertias(costs[changed]))

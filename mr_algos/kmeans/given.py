@@ -15,7 +15,7 @@ from mr_algos.kmeans.options import KMeansOptions
 from mr_algos.kmeans.points import Space
 from mr_algos.limits import MAX_K, MAX_MAGNITUDE, MB
 from mr_algos.mapreduce.results import describe_bad_row
-from mr_algos.models import load_model
+from mr_algos.models import load_model, numbered_name
 from mr_algos.options import Options, require
 from mr_algos.records.block import BadRowError
 from mr_algos.records.lines import file_chunks
@@ -117,4 +117,4 @@ def _table(file: Path, schema: Schema, scratch: Path) -> Given:
 
 
 def cluster_names(k: int) -> list[str]:
-    return [f"c{number + 1}" for number in range(k)]
+    return list(map(numbered_name, range(k)))

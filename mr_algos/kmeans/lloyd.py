@@ -8,6 +8,7 @@ from mr_algos.arrays import Floats, Ints
 from mr_algos.compiled import kernel
 from mr_algos.distances import root
 from mr_algos.kmeans.points import Points, Space
+from mr_algos.nearest import Nearest
 
 _MOST_ITERATIONS = 300
 
@@ -29,6 +30,7 @@ class Settled(NamedTuple):
     centres: Floats
     owners: Ints  # the clusters of which the centres are the means
     still: bool  # whether no row would change cluster
+    at_first: Nearest  # with the centres as they were given
 
 
 @kernel
@@ -60,17 +62,20 @@ def settle(space: Space, points: Points, centres: Floats, least_gain: float, hel
     """
     norm, clusters = space.metric.norm, held or Clusters.empty(centres)
     owners, gaps = np.full(len(points.rows), -1), np.zeros(len(points.rows))
+    at_first = space.nearest(points.rows, centres)
     for iteration in range(_MOST_ITERATIONS):
         doubtful = np.flatnonzero(gaps <= 0)
-        if 2 * len(doubtful) > len(gaps):
+        if not iteration:
+            found = at_first
+        elif 2 * len(doubtful) > len(gaps):
             doubtful, found = np.arange(len(gaps)), space.nearest(points.rows, centres)
         else:
             found = space.nearest(points.rows.take(doubtful, axis=0), centres)
         gaps[doubtful] = root(norm, found.second_costs) - root(norm, found.costs)
         if held and not iteration:
-            owners = found.centres
+            owners = found.centres.copy()
         elif not _reassign(points, doubtful, found.centres, owners, clusters):
-            return Settled(centres, owners, still=True)
+            return Settled(centres, owners, True, at_first)
         filled = (clusters.counts > 0) & (clusters.weights > 0)
         means = clusters.origins + clusters.sums / np.where(filled, clusters.weights, 1)[:, None]
         before, centres = centres, np.where(filled[:, None], space.project(means), centres)
@@ -79,4 +84,4 @@ def settle(space: Space, points: Points, centres: Floats, least_gain: float, hel
             break
         moves = root(norm, costs)
         gaps -= (moves + moves.max()).take(owners)
-    return Settled(centres, owners, still=False)
+    return Settled(centres, owners, False, at_first)
