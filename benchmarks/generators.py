@@ -33,6 +33,12 @@ def mixture(random: Generator, rows: int, columns: int, groups: int, spread: flo
     return features.round(DECIMALS), membership % LABELS
 
 
+def units(random: Generator, rows: int, columns: int) -> Rows:
+    """Groups whose columns are in unlike units, the last 10,000 times as wide as the first."""
+    features, labels = mixture(random, rows, columns, 30, 1.0)
+    return (features * np.logspace(0, 4, columns)).round(3), labels
+
+
 def noise(random: Generator, rows: int, columns: int) -> Rows:
     """One round Gaussian with random labels, in which no search can prune."""
     return random.standard_normal((rows, columns)).round(DECIMALS), random.integers(LABELS, size=rows)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from benchmarks.datasets import Dataset
-from benchmarks.generators import FASHION_ROWS, fashion, mixture, noise, ratings, subspaces
+from benchmarks.generators import FASHION_ROWS, fashion, mixture, noise, ratings, subspaces, units
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,8 @@ WIDE = [
     Workload("knn-8-columns", "knn", mixed(300_000, 8, 100_000), 10, TREES),
     Workload("knn-50-columns", "knn", mixed(80_000, 50, 20_000, spread=0.3), 10, BRUTE),
     Workload("knn-200-columns", "knn", mixed(50_000, 200, 10_000, spread=0.1), 10, BRUTE),
+    Workload("knn-384-noise", "knn", Dataset(noise, 50_000, 384, 5000), 10, BRUTE),
+    Workload("knn-units", "knn", Dataset(units, 1_000_000, 8, 1_000_000), 10, "pykdtree"),
     Workload("knn-k-1", "knn", TABLE, 1, EITHER),
     Workload("knn-k-100", "knn", TABLE, 100, BRUTE),
     Workload("knn-few-queries", "knn", mixed(5_000_000, 8, 100), 10, "faiss"),
@@ -95,6 +97,7 @@ WIDE = [
     Workload("kmeans-3-columns", "kmeans", mixed(2_000_000, 3), 20, LLOYD),
     Workload("kmeans-50-columns", "kmeans", mixed(400_000, 50, spread=0.2), 30, LLOYD),
     Workload("kmeans-200-columns", "kmeans", mixed(100_000, 200, spread=0.1), 20, LLOYD),
+    Workload("kmeans-384-noise", "kmeans", Dataset(noise, 30_000, 384), 50, LLOYD),
     Workload("kmeans-k-1000", "kmeans", mixed(80_000, 8), 1000, LLOYD),
     Workload("kmeans-ties", "kmeans", Dataset(ratings, 1_000_000, 7), 12, LLOYD),
     Workload("kmeans-gzip", "kmeans", replace(TALL, form="csv.gz"), 12, LLOYD),

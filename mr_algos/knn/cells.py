@@ -215,7 +215,8 @@ class Cells:
 
         def search(members: Ints) -> None:
             own = cells[members[0]]
-            gaps = nearest_centres(centres, centres[own : own + 1]).costs
+            offsets = centres - centres[own]
+            gaps = np.einsum("ij,ij->i", offsets, offsets)
             visits = np.argsort(np.where(np.arange(len(gaps)) == own, -1, gaps))
             team = _new_team(members, projected[members])
             _search(self.norm, self.bounds, self.index, visits, gaps, queries, groups, lists, team)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from mr_algos.arrays import Array, Floats, Ints
 from mr_algos.distances import Metric, Norm
 from mr_algos.errors import DataError
+from mr_algos.knn.choice import suits_tree
 from mr_algos.knn.lists import NO_ROW, Advance, Groups, Lists, Neighbours
 from mr_algos.nearest import cost_table
 from mr_algos.parallel import parallel_map, slices
@@ -19,9 +20,6 @@ if TYPE_CHECKING:
     from mr_algos.knn.cells import Cells
     from mr_algos.knn.tree import Tree
 
-_MOST_TREE_COLUMNS = 5
-_FEWEST_TREE_QUERIES = 2000  # for fewer, a scan costs less than building the tree
-_SMALL_TREE = 8000  # rows x columns; so small a tree wins even if it can prune nothing
 _FEW_PAIRS = 100_000  # so few are not worth loading an index's kernels for, still less compiling them
 _STEEP_POWER = 6  # up to this, only differences below 1e-51 underflow
 _ROWS_CHECKED_FOR_COPIES = 2000
@@ -111,11 +109,10 @@ class Search:
         return Search, (self.rows, self.metric, self.k, self.expected_queries)
 
     def _new_index(self) -> "Cells | Tree | _Scan":
-        (count, columns), queries, norm = self.rows.features.shape, self.expected_queries, self.metric.norm
-        if count * queries <= _FEW_PAIRS:
+        queries, norm = self.expected_queries, self.metric.norm
+        if len(self.rows.features) * queries <= _FEW_PAIRS:
             return _Scan(self.rows.features, norm)
-        suits_tree = columns <= _MOST_TREE_COLUMNS or count * columns <= _SMALL_TREE
-        if suits_tree and queries >= _FEWEST_TREE_QUERIES and norm.p.is_integer():  # other powers need a filter
+        if suits_tree(self.rows.features, norm, queries):
             from mr_algos.knn.tree import Tree
 
             return Tree(self.rows.features, norm)

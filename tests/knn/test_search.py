@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from mr_algos.distances import Metric
+from mr_algos.knn.choice import suits_tree
 from mr_algos.knn.lists import NO_ROW
 from mr_algos.knn.search import Rows, Search, Sweep, search_for
 
@@ -52,7 +53,7 @@ def test_search_equals_brute_force(kind, columns):
     train, queries = np.split(awkward(generator, kind, 2130, columns), [2100])
     k = int(generator.integers(1, 40))
     rows, costs = brute_force(train, queries, k)
-    for expected_queries in (1, 90, 5000):  # no index; one cell; then the tree, cells or a projection
+    for expected_queries in (1, 90, 1900, 5000):  # no index; one cell; cells or a projection; the tree if it suits
         found = search(train, queries, k, expected_queries)
         assert np.array_equal(found.positions, rows)
         assert np.array_equal(found.costs, costs)
@@ -63,7 +64,18 @@ def test_search_equals_brute_force(kind, columns):
 def test_other_norms_equal_brute_force(kind, p):
     for columns in (2, 12):
         train, queries = np.split(awkward(np.random.default_rng(columns), kind, 2200, columns), [2100])
-        assert np.array_equal(search(train, queries, 7, 5000, p).positions, brute_force(train, queries, 7, p)[0])
+        expected = brute_force(train, queries, 7, p)[0]
+        for expected_queries in (1900, 5000):
+            assert np.array_equal(search(train, queries, 7, expected_queries, p).positions, expected)
+
+
+def test_more_columns_get_a_tree_only_where_it_can_prune():
+    generator, norm = np.random.default_rng(0), Metric().norm
+    noise, ratings = generator.normal(size=(30_000, 12)), generator.integers(5, size=(30_000, 8)).astype(float)
+    unlike_units = noise * 10.0 ** (np.arange(12) / 2)
+    assert suits_tree(unlike_units, norm, 10_000) and suits_tree(ratings, norm, 10_000)
+    assert not suits_tree(noise, norm, 10_000)
+    assert not suits_tree(unlike_units, norm, 3000)  # too few to repay the building
 
 
 @pytest.mark.parametrize("kind", ["clustered", "grid", "duplicates"])
