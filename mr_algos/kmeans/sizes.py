@@ -9,7 +9,7 @@ _BOOKKEEPING = 8  # cells for each kept row: its hash, copies and rank, and room
 
 
 def sample_rows(k: int, columns: int) -> int:
-    return max(min(max(300 * k, 30_000), _MOST_CELLS // columns), 4 * k)
+    return max(min(max(600 * k, 30_000), _MOST_CELLS // columns), 4 * k)
 
 
 def restarts(k: int) -> int:
