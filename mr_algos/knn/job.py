@@ -20,6 +20,9 @@ from mr_algos.report.progress import count_instead
 
 Item = TypeVar("Item")
 
+# Wide results are written a little at a time, so that their text stays in the processor's cache.
+_CELLS_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 100_000, 2000
+
 
 @dataclass(frozen=True)
 class KnnSettings:
@@ -104,7 +107,8 @@ class KnnJob(BlockJob[KnnSettings]):
 
     def answered(self, searched: Iterable[tuple[Block, Neighbours]]) -> Pairs:
         style = self.work.tables[-1].style if self.work.writes_rows else None
-        for block, found in searched:
+        rows = max(_CELLS_AT_ONCE // len(self.classifier.result_names), _FEWEST_ROWS_AT_ONCE)
+        for block, found in (piece for whole, lists in searched for piece in by_block(whole.pieces(rows), lists)):
             lines, score = self.classifier.answer(block, found, style)
             self.score = score if self.score is None else self.score + score  # type: ignore[operator]
             yield LINES, lines

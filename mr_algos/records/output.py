@@ -64,12 +64,11 @@ class Style:
 
     def lines(self, kept: pa.Array | None, usable: Mask | None, results: Sequence[pa.Array]) -> bytes:
         """One line for each row. `results` are columns for the usable rows; the others get nulls."""
-        result = self.join(results)
         if usable is not None:
             nulls = self.separator.join([self.null] * len(results)) or '""'
-            result = result.take(pa.array(usable.cumsum() - 1, mask=~usable)).fill_null(nulls)
-        pieces = [result] if kept is None else [kept, self.separator, result]
-        return joined(pc.binary_join_element_wise(*pieces, "\n", ""))
+            results = [self.join(results).take(pa.array(usable.cumsum() - 1, mask=~usable)).fill_null(nulls)]
+        *cells, last = results if kept is None else [kept, *results]
+        return joined(self.join([*cells, pc.binary_join_element_wise(last, "\n", "")]))
 
     def named_lines(self, kept: pa.Array | None, usable: Mask | None, names: Sequence[str], indexes: Array) -> bytes:
         """`lines` for a result that is one of a few names."""
