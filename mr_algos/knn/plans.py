@@ -11,6 +11,7 @@ from mr_algos.knn.join import choose_pivots
 from mr_algos.knn.lists import Neighbours
 from mr_algos.knn.mr_join import MRKnnJoin, Shuffled
 from mr_algos.knn.mr_map import MRKnnMap
+from mr_algos.knn.mr_number import MRNumberRows
 from mr_algos.knn.mr_sort import MRKnnSort
 from mr_algos.knn.options import KnnOptions
 from mr_algos.knn.search import Search, Sweep
@@ -33,12 +34,6 @@ _SAMPLE_ROWS_PER_PIVOT = 32
 _DRAWN_CELLS, _MOST_DRAWN_ROWS = 1_000_000, 5000  # the report's sample
 # A local training set this small is profiled by the driver, sooner than a cluster could start a job.
 _SMALL_BYTES = 256 * MB
-
-
-class MRNumberRows(MRSurvey[Wanted]):
-    """Count the rows of each split, in the very splits that a search will be given."""
-
-    bytes_per_task = KnnJob.bytes_per_task
 
 
 class Planner:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mr_algos.cltree import run as cltree_run
+from mr_algos.knn.job import KnnJob
 
 HADOOP = pytest.param(["-r", "hadoop"], marks=pytest.mark.hadoop, id="hadoop")
 SPARK = pytest.param(["-r", "spark"], marks=pytest.mark.spark, id="spark")
@@ -27,6 +28,16 @@ def test_every_plan_lists_the_same_neighbours_despite_ties_across_splits(drive, 
     found = drive("knn", *arguments, "--plan", plan, *runner, *SPREAD)
     assert sorted(found.lines) == sorted(drive("knn", *arguments, "--plan", "map").lines)
     assert len(list(found.folder.glob("rows/part-*"))) >= {"map": 3, "sort": 2, "join": 2}[plan]
+
+
+@pytest.mark.hadoop
+def test_neighbours_keep_their_row_numbers_where_size_decides_the_splits(drive, write):
+    rows = np.random.default_rng(4).normal(size=(300_000, 3))
+    train, queries = write("train.csv", rows, list("xyz")), write("queries.csv", rows[::50_000], list("xyz"))
+    assert train.stat().st_size > KnnJob.bytes_per_task
+    options = ["-k", 1, "--result", "neighbours", "--plan", "sort", "-r", "hadoop"]
+    found = drive("knn", queries, "--train", train, *options)
+    assert sorted(int(line.split("\t")[-2]) for line in found.lines) == list(range(1, 300_001, 50_000))
 
 
 @pytest.mark.parametrize("runner", [HADOOP, SPARK])
