@@ -1,4 +1,4 @@
-"""What is timed: the seven standard workloads, and a wide set of shapes that nothing was tuned to."""
+"""What is timed: the seven standard workloads, and a wide set of other shapes, formats and options."""
 
 import random
 from dataclasses import dataclass, replace

@@ -46,7 +46,7 @@ class ContactFinder:
         allowed = [region.allowed[axis] for region, axis in zip(regions, axes, strict=True)]
         self._nodes = _Nodes(tree.tables[0], np.array(first_ranks), np.array(spans), np.array(allowed))
         self._shares, self._ranks = grid.shares, ranks
-        self._regions = [region for region, cut in zip(regions, tree.cuts, strict=True) if cut is None]
+        self._regions = tree.of_leaves(regions)
         self._waiting, self._found = (
             Contacts(np.empty(count, np.int64), np.empty(count), np.empty(count, np.int64)) for _ in range(2)
         )

@@ -28,7 +28,7 @@ class Leaves:
         self.grid, self.tree, self.rows = grid, tree, np.array(tree.leaf_rows, np.int64)
         self.total_rows = max(sum(tree.leaf_rows), 1)
         self._regions = tree.node_regions(grid)
-        own = (region for region, cut in zip(self._regions, tree.cuts, strict=True) if cut is None)
+        own = tree.of_leaves(self._regions)
         self.low, self.high, self.allowed = (np.array(part) for part in zip(*own, strict=True))
         category_widths = np.einsum("lac,ac->la", self.allowed, grid.shares)
         self.widths = np.where(grid.categorical, category_widths, (self.high - self.low) / grid.sizes)

@@ -86,7 +86,11 @@ class Tree:
 
     def regions(self, grid: Grid) -> list[Region]:
         """The region of each leaf."""
-        return [region for region, cut in zip(self.node_regions(grid), self.cuts, strict=True) if cut is None]
+        return self.of_leaves(self.node_regions(grid))
+
+    def of_leaves(self, regions: Sequence[Region]) -> list[Region]:
+        """Of the regions of all the nodes, those of the leaves."""
+        return [region for region, cut in zip(regions, self.cuts, strict=True) if cut is None]
 
     def node_regions(self, grid: Grid) -> list[Region]:
         regions, waiting = [], [Region.whole(grid)]

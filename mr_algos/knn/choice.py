@@ -12,7 +12,8 @@ _SMALL_TREE = 8000  # rows x columns; so small a tree wins even if it can prune 
 # With more columns, a tree still wins if rows spread in few directions, as when units differ, or if most distances tie.
 _MOST_COLUMNS, _MOST_DIMENSION, _MOST_TIED_COLUMNS = 16, 4.5, 10
 _MOST_ROWS_PER_QUERY = 6
-_MOST_WIDE_CELLS = 8_000_000  # beyond 8 columns, `row_bytes` leaves no room for a large tree
+ROOMY_COLUMNS = 8  # up to so many, `row_bytes` has room for a tree
+_MOST_WIDE_CELLS = 8_000_000  # beyond them, a tree must be small
 _PROBES, _PROBED_ROWS, _NEAR, _FAR = 32, 16_000, 4, 32
 
 
@@ -33,5 +34,5 @@ def suits_tree(rows: Floats, norm: Norm, queries: int) -> bool:
         return False
     if columns <= _FEW_COLUMNS or rows.size <= _SMALL_TREE:
         return True
-    has_room = columns <= 8 or (columns <= _MOST_COLUMNS and rows.size <= _MOST_WIDE_CELLS)
+    has_room = columns <= ROOMY_COLUMNS or (columns <= _MOST_COLUMNS and rows.size <= _MOST_WIDE_CELLS)
     return has_room and count <= _MOST_ROWS_PER_QUERY * queries and _neighbourhoods_suit_tree(rows)

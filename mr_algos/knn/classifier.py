@@ -11,6 +11,7 @@ from mr_algos.arrays import Array, Floats, Ints
 from mr_algos.distances import Metric
 from mr_algos.errors import DataError
 from mr_algos.knn import vote
+from mr_algos.knn.choice import ROOMY_COLUMNS
 from mr_algos.knn.lists import NO_ROW, Neighbours
 from mr_algos.knn.options import KnnOptions
 from mr_algos.knn.scoring import Confusion, Errors
@@ -150,4 +151,4 @@ class Classifier:
 
 def row_bytes(columns: int) -> int:
     """The room that a training row takes, with its part of the index."""
-    return 12 * columns + 50 if columns > 8 else 26 * columns + 60
+    return 12 * columns + 50 if columns > ROOMY_COLUMNS else 26 * columns + 60
